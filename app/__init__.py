@@ -1,0 +1,1 @@
+"""Ridgeline: a REST service for linear models."""

@@ -1,0 +1,1 @@
+"""Arrays in, coefficients and proof of optimality out."""

@@ -1,0 +1,1 @@
+"""A reader for each format, and the typed table that they all produce."""

@@ -1,0 +1,86 @@
+"""The one typed table that every reader produces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+from app.arrays import Floats, Ints
+
+ColumnType = Literal["number", "boolean", "date", "category"]
+
+
+class Field(NamedTuple):
+    """A column's name, its type, and how its text was read, so that a model can read alike."""
+
+    name: str
+    type: ColumnType = "number"
+    date_order: Literal["dmy", "mdy"] | None = None
+    quoted: bool = False  # numbers or truth values that a typed format held as text
+
+
+class Category(NamedTuple):
+    """A text column: `codes` index the distinct `levels`, in any order; a gap is -1."""
+
+    codes: Ints
+    levels: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Ordered fields. A model keeps one, so what is derived from it is computed once."""
+
+    fields: tuple[Field, ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(field.name for field in self.fields)
+
+    @cached_property
+    def numbers(self) -> tuple[Field, ...]:
+        """The number, true/false and date fields: the columns of `Table.numbers`."""
+        return tuple(field for field in self.fields if field.type != "category")
+
+    @cached_property
+    def categories(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.fields if field.type == "category")
+
+    @cached_property
+    def by_name(self) -> dict[str, Field]:
+        return dict(zip(self.names, self.fields, strict=True))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each column's place in `Table.numbers` or in `Table.categories`."""
+        groups = (self.numbers, self.categories)
+        return {field.name: at for group in groups for at, field in enumerate(group)}
+
+
+class Table(NamedTuple):
+    """`numbers` is rows × `schema.numbers` in either memory order: finite, or NaN for a gap.
+
+    True is 1, and a date is its days since 1970-01-01 UTC.
+    """
+
+    schema: Schema
+    numbers: Floats
+    categories: tuple[Category, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.numbers)
+
+    def number(self, name: str) -> Floats:
+        return self.numbers[:, self.schema.positions[name]]
+
+    def category(self, name: str) -> Category:
+        return self.categories[self.schema.positions[name]]
+
+
+class Chunk(Protocol):
+    """A small, picklable reference to some rows of a table too large to hold.
+
+    All chunks of a table read to the same schema, but each has its own levels.
+    """
+
+    def read(self) -> Table: ...
