@@ -1,1 +1,17 @@
 """A reader for each format, and the typed table that they all produce."""
+
+from app.tables.files import open_file
+from app.tables.from_json import open_json
+from app.tables.raw import RawTable
+from app.tables.source import Source, open_source
+from app.tables.writing import WRITTEN_TYPES, write_table
+
+__all__ = [
+    "WRITTEN_TYPES",
+    "RawTable",
+    "Source",
+    "open_file",
+    "open_json",
+    "open_source",
+    "write_table",
+]

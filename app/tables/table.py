@@ -1,9 +1,9 @@
 """The one typed table that every reader produces."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from app.arrays import Floats, Ints
 
@@ -54,6 +54,11 @@ class Schema:
         """Each column's place in `Table.numbers` or in `Table.categories`."""
         groups = (self.numbers, self.categories)
         return {field.name: at for group in groups for at, field in enumerate(group)}
+
+    @cached_property
+    def layouts(self) -> dict[Hashable, Any]:
+        """The readers' memory of where these fields are in the tables that were sent lately."""
+        return {}
 
 
 class Table(NamedTuple):

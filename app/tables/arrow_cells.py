@@ -1,0 +1,142 @@
+"""An Arrow column of any type, as cells or as the values of a date or true/false field."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.arrays import Floats
+from app.errors import InvalidError
+from app.tables.buffers import to_floats
+from app.tables.cells import GAP, Cells, clean
+from app.tables.table import ColumnType
+
+_TICKS_A_DAY = {"s": 86_400.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
+_BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
+# Matches all that `tidy` or `level_text` might change.
+_UNTIDY = r"^$|^ | $|[^ -~]|\.0$|^(?i:true|false)$"
+_LAZY_FROM = 1000
+
+
+class LazyTexts(Sequence[str]):
+    """The levels of a column of ids, which are usually counted and never read."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        self._texts = texts
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts.to_pylist())
+
+    @overload
+    def __getitem__(self, at: int) -> str: ...
+    @overload
+    def __getitem__(self, at: slice) -> Sequence[str]: ...
+    def __getitem__(self, at: int | slice) -> Any:
+        return LazyTexts(self._texts[at]) if isinstance(at, slice) else self._texts[at].as_py()
+
+
+def stored_type(kind: pa.DataType) -> ColumnType | None:
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return "number"
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "date"
+    return "boolean" if pa.types.is_boolean(kind) else None
+
+
+def days(column: pa.ChunkedArray) -> Floats:
+    """A timestamp, date or duration column. Arrow keeps a zoned timestamp in UTC already."""
+    if pa.types.is_date32(column.type):
+        return to_floats(column.cast(pa.int32()))
+    unit = getattr(column.type, "unit", "ms")
+    if unit == "ns":  # as text is read, and few enough ticks for a float to hold
+        ticks, unit = column.cast(pa.int64()).cast(pa.timestamp(unit)), "us"
+        column = ticks.cast(pa.timestamp(unit), safe=False)
+    return to_floats(column.cast(pa.int64())) / _TICKS_A_DAY[unit]
+
+
+def nested_column(name: str) -> InvalidError:
+    detail = f"The column {name!r} holds lists or records, not single values. Exclude it."
+    return InvalidError("nested_value", detail, column=name)
+
+
+def arrow_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
+    """`typed` says that the format could have stored a number as a number."""
+    column.validate(full=True)  # offsets and indices come from the sender
+    if pa.types.is_dictionary(column.type):
+        return _dictionary_cells(name, column, typed)
+    if pa.types.is_run_end_encoded(column.type):
+        column = pc.run_end_decode(column)
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = column.cast(column.type.storage_type)
+    if pa.types.is_nested(column.type):
+        raise nested_column(name)
+    if column.null_count == len(column):
+        return Cells(np.full(len(column), GAP, np.int32), [])
+    if pa.types.is_float16(column.type):
+        column = column.cast(pa.float32())
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.decimal256(76, column.type.scale))
+    encoded = pc.dictionary_encode(column).combine_chunks()
+    quoted = typed and column.type in _TEXTS + _BINARIES
+    return _tidied(Cells(_codes(encoded.indices), [], quoted), encoded.dictionary)
+
+
+def _dictionary_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
+    """Never spells the column out, since one long value may fill a million rows."""
+    dictionaries = [chunk.dictionary for chunk in column.chunks]
+    entries = arrow_cells(name, pa.chunked_array(dictionaries, column.type.value_type), typed)
+    pieces, start = [np.empty(0, np.int32)], 0
+    for chunk in column.chunks:
+        lookup = np.append(entries.codes[start : start + len(chunk.dictionary)], np.int32(GAP))
+        pieces.append(lookup[_codes(chunk.indices)])
+        start += len(chunk.dictionary)
+    cells = entries._replace(codes=np.concatenate(pieces))
+    counts = cells.counts()
+    if len(counts) == len(cells.values) and all(counts):
+        return cells
+    used = dict(enumerate(counts))
+    return cells.recoded(value if used.get(at) else None for at, value in enumerate(cells.values))
+
+
+def _codes(indices: pa.Array) -> Any:
+    if not indices.null_count and len(indices):
+        return np.from_dlpack(indices.cast(pa.int32()))
+    return np.nan_to_num(to_floats(indices), nan=GAP).astype(np.int32)
+
+
+def _tidied(cells: Cells, distinct: pa.Array) -> Cells:
+    if distinct.type in _TEXTS + _BINARIES:
+        distinct = distinct.cast(pa.large_string())
+        many = len(distinct) > _LAZY_FROM
+        if many and not pc.any(pc.match_substring_regex(distinct, _UNTIDY)).as_py():
+            return cells._replace(values=LazyTexts(distinct), are_levels=True)
+    return cells.recoded(map(clean, _python_values(distinct)))
+
+
+def _python_values(distinct: pa.Array) -> list[Any]:
+    """As JSON would hold them."""
+    kind = distinct.type
+    if pa.types.is_duration(kind):
+        return list(days(pa.chunked_array([distinct])).tolist())
+    if pa.types.is_timestamp(kind):
+        distinct = distinct.cast(pa.timestamp(kind.unit))
+    if pa.types.is_temporal(kind):
+        return [_short_time(text) for text in distinct.cast(pa.string()).to_pylist()]
+    if pa.types.is_float32(kind):  # the level 0.1, not 0.10000000149
+        distinct = distinct.cast(pa.string()).cast(pa.float64())
+    values: list[Any] = distinct.to_pylist()
+    if pa.types.is_decimal(kind):
+        return [int(value) if value == int(value) else float(value) for value in values]
+    return [value.hex() for value in values] if pa.types.is_fixed_size_binary(kind) else values
+
+
+def _short_time(text: str) -> str:
+    """Without a fraction of zero, and a date without its midnight."""
+    whole, _, fraction = text.partition(".")
+    return f"{whole}.{fraction[:6]}" if fraction.strip("0") else whole.removesuffix(" 00:00:00")

@@ -1,0 +1,88 @@
+"""An untyped column, as its distinct values: whatever is done to a value is done once."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.arrays import Ints
+from app.errors import InvalidError
+from app.tables.names import level_text, tidy
+from app.tables.table import Category
+
+GAP = -1
+_EXACT = 2**53  # above this, a float no longer tells neighbouring whole numbers apart
+
+Value = str | float
+
+
+class Cells(NamedTuple):
+    """`codes` index `values`, each of which occurs; an empty cell is GAP."""
+
+    codes: Ints
+    values: Sequence[Value]
+    quoted: bool = False  # the format has types, and some of these were text in it
+    are_levels: bool = False  # the values are known to be spelt as levels already
+
+    def first_row(self, codes: Collection[int]) -> int:
+        return int(np.isin(self.codes, list(codes)).argmax())
+
+    def counts(self) -> list[int]:
+        """How many rows hold each value."""
+        counts: list[int] = np.bincount(self.codes + 1, minlength=1)[1:].tolist()
+        return counts
+
+    def recoded(self, values: Iterable[Value | None]) -> "Cells":
+        """With each value replaced. Those that become equal merge, and None is a gap."""
+        lookup, distinct = factorize(values)
+        if len(distinct) == len(lookup):
+            return Cells(self.codes, distinct, self.quoted)
+        return Cells(np.array([*lookup, GAP], np.int32)[self.codes], distinct, self.quoted)
+
+    def without(self, gaps: Collection[str]) -> "Cells":
+        levels = set(map(level_text, map(tidy, gaps)))
+        return self.recoded(None if level_text(value) in levels else value for value in self.values)
+
+
+def factorize(values: Iterable[Value | None]) -> tuple[list[int], list[Any]]:
+    """Each value's code, and the distinct values in the order of their first rows."""
+    places: dict[Value, int] = {}
+    codes = [GAP if value is None else places.setdefault(value, len(places)) for value in values]
+    return codes, list(places)
+
+
+def clean(value: Any) -> Value | None:
+    """What a cell holds, or None if it is empty."""
+    if isinstance(value, str):
+        return tidy(value) or None
+    if isinstance(value, bool):
+        return level_text(value)
+    return None if value != value else value  # type: ignore[no-any-return]
+
+
+def cells_of(name: str, column: Sequence[Any]) -> Cells:
+    """From JSON's kinds of value."""
+    kinds = set(map(type, column))
+    if list in kinds or dict in kinds:
+        row = next(row for row, value in enumerate(column) if isinstance(value, list | dict))
+        detail = f"Row {row} of {name!r} holds a list or an object, where one value should be."
+        raise InvalidError("nested_value", detail, column=name, row=row)
+    codes, values = factorize(map(clean, column))
+    return Cells(np.array(codes, np.int32), values, str in kinds)
+
+
+def as_category(name: str, cells: Cells) -> Category:
+    if cells.are_levels:
+        return Category(cells.codes, cells.values)  # type: ignore[arg-type]
+    for code, value in enumerate(cells.values):
+        if type(value) is float and abs(value) >= _EXACT:
+            row = cells.first_row([code])
+            detail = (
+                f"Row {row} of {name!r} is the number {value!r}, too long to have kept all its "
+                "digits. Send such codes as text."
+            )
+            raise InvalidError("inexact_level", detail, column=name, row=row)
+    levels: list[Any] = list(map(level_text, cells.values))
+    if levels != cells.values:
+        cells = cells.recoded(levels)
+    return Category(cells.codes, cells.values)  # type: ignore[arg-type]

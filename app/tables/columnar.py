@@ -1,0 +1,119 @@
+"""A table in Arrow's memory: what CSV, Parquet and Arrow itself are read into."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pyarrow as pa
+
+from app.arrays import Floats
+from app.tables.arrow_cells import arrow_cells, days, stored_type
+from app.tables.buffers import reading, to_floats
+from app.tables.cells import Cells
+from app.tables.layout import Block, Key
+from app.tables.names import column_names
+from app.tables.raw import RawTable
+from app.tables.table import ColumnType
+
+PIECE_CELLS = 1 << 19  # what is copied at a time stays in the processor's cache
+_MIN_PIECE_ROWS = 512  # below this, a wide table's cost per column and piece outweighs that
+_LARGE_CELLS = 1 << 22
+
+
+class Columnar(RawTable):
+    """A large table is let go while its numbers are copied; `load` can fetch it again."""
+
+    typed = True
+
+    def __init__(self, header: Sequence[str], load: Callable[[], pa.Table]) -> None:
+        self._header = tuple(header)
+        self._load = load
+        self._table: pa.Table | None = None
+        self._seen: dict[Key, Cells] = {}
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        return header_keys(self._header)
+
+    @property
+    def table(self) -> pa.Table:
+        if self._table is None:
+            self._table = self._load()
+        return self._table
+
+    @property
+    def rows(self) -> int:
+        return int(self.table.num_rows)
+
+    def cells(self, name: str, key: Key) -> Cells:
+        if key not in self._seen:
+            with reading(f"a table, in its column {name!r}"):
+                self._seen[key] = arrow_cells(name, self.table.column(key), self.typed)
+        return self._seen[key]
+
+    def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
+        types = self.table.schema.types
+        return [stored_type(types[key]) for key in keys]
+
+    def stored(self, key: Key, kind: ColumnType) -> Floats | None:
+        column = self.table.column(key)
+        if stored_type(column.type) != kind:
+            return None
+        values = days(column) if kind == "date" else to_floats(column)
+        return None if np.isinf(values).any() else values
+
+    def block(self, keys: Block) -> Floats | None:
+        table, rows = self.table, self.rows
+        present, places = _split(keys)
+        block = np.empty((rows, len(keys)), order="F")
+        if not present or not rows:
+            return block
+        if present != list(range(table.num_columns)):
+            table = table.select(present)
+        pieces = table.to_batches(piece_rows(len(present)))
+        if block.size > _LARGE_CELLS and all(
+            stored_type(t) == "number" for t in table.schema.types
+        ):
+            self._table = table = None
+        return block if _drain(pieces, block, places) else None
+
+    def _signature(self, schema: object) -> tuple[str, ...]:
+        return self._header
+
+
+def header_keys(header: Sequence[str]) -> dict[str, Key]:
+    # pandas stores its row labels under this name, where its CSV has an empty header.
+    given = ["" if name.startswith("__index_level_") else name for name in header]
+    return {name: at for at, name in enumerate(column_names(given))}
+
+
+def piece_rows(columns: int) -> int:
+    return max(PIECE_CELLS // max(columns, 1), _MIN_PIECE_ROWS)
+
+
+@lru_cache(maxsize=128)
+def _split(keys: Block) -> tuple[list[Key], list[int] | slice]:
+    """The keys that are there, and their places."""
+    places = [at for at, key in enumerate(keys) if key is not None]
+    present = [key for key in keys if key is not None]
+    return present, slice(None) if len(present) == len(keys) else places
+
+
+def _drain(pieces: list[pa.RecordBatch], block: Floats, places: list[int] | slice) -> bool:
+    """Moves the pieces into the block, and frees each. False unless all are finite numbers."""
+    pieces.reverse()
+    start = 0
+    while pieces:
+        if not len(piece := pieces.pop()):
+            continue
+        try:
+            values = np.asarray(piece.to_tensor(null_to_nan=True, row_major=False))
+        except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
+            return False
+        if np.isinf(values).any():
+            return False
+        block[start : start + len(values), places] = values
+        start += len(values)
+        if block.size > _LARGE_CELLS and len(pieces) % 4 == 0:
+            pa.default_memory_pool().release_unused()
+    return True

@@ -1,0 +1,113 @@
+"""A CSV file as runs of whole rows, each of which can be read alone."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from app.errors import InvalidError, TooLargeError
+from app.options import ReadOptions
+from app.tables.dialect import Dialect, sample_rows, sniff
+from app.tables.files import GZIP_MAGIC, as_utf8, gunzip
+from app.tables.from_csv import Delimited
+from app.tables.limits import check_unpacked
+from app.tables.roots import File
+from app.tables.table import ColumnType
+
+_UNCUTTABLE = (GZIP_MAGIC, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HEAD_BYTES = 1 << 22
+_WHOLE_BYTES = 1 << 26
+
+
+class CsvPart(NamedTuple):
+    file: File
+    span: range  # of bytes
+    options: ReadOptions
+    dialect: Dialect | None  # the first part has the header in it, and finds its own
+    first_row: int = 0  # within the file
+
+    def open(self) -> Delimited:
+        with self.file.open() as stream:
+            stream.seek(self.span.start)
+            text = _text(stream.read(len(self.span)), self.options)
+        if self.dialect is None:
+            dialect = sniff(text, self.options.delimiter)
+        else:
+            dialect = self.dialect._replace(sample=sample_rows(text, self.dialect.delimiter))
+        return Delimited(text[dialect.start :], dialect, self.options)
+
+
+class CsvFile:
+    def __init__(self, file: File, options: ReadOptions) -> None:
+        self.file, self._options = file, options
+        with file.open() as stream:
+            head = stream.read(_HEAD_BYTES)
+            self._size = stream.seek(0, 2)
+            self._is_whole = head.startswith(_UNCUTTABLE) or b"\0" in head[:2]
+            if self._is_whole:
+                stream.seek(0)
+                head = stream.read(_WHOLE_BYTES + 1)
+        if len(head) < self._size and not self._is_whole:
+            head = head[: _after_last_break(head, len(head))]
+        text = _text(head, options)
+        self._dialect = sniff(text, options.delimiter)._replace(start=0, sample=[])
+        self.names = tuple(Delimited(text[:0], self._dialect, options).keys)
+
+    def stored_types(self, names: Sequence[str]) -> list[ColumnType | None]:
+        return [None] * len(names)
+
+    def parts(self, names: Sequence[str], cells: int) -> Iterator[CsvPart]:
+        """With at most about so many cells each: a number and its delimiter take two bytes."""
+        start = 0
+        while start < self._size:
+            stop = self._size if self._is_whole else self._cut(start, 2 * cells)
+            dialect = self._dialect if start else None
+            yield CsvPart(self.file, range(start, stop), self._options, dialect)
+            start = stop
+
+    def _cut(self, start: int, length: int) -> int:
+        """Where the last whole row within so many bytes ends."""
+        if start + length >= self._size:
+            return self._size
+        with self.file.open() as stream:
+            stream.seek(start)
+            block = stream.read(length)
+        closed = _closed_quotes(self._dialect.delimiter)
+        end = _after_last_break(block, len(block))
+        while b'"' in block and (match := closed.match(block, 0, end)) and match.end() < end:
+            end = _after_last_break(block, match.end())
+        if not end:
+            detail = (
+                f"A row after byte {start:,} is too long, or opens a quote and never closes it."
+            )
+            raise InvalidError("unclosed_quote", detail)
+        return start + end
+
+
+def _text(content: bytes, options: ReadOptions) -> pa.Buffer:
+    data = pa.py_buffer(content)
+    try:
+        if content.startswith(_UNCUTTABLE):
+            check_unpacked(len(content), _WHOLE_BYTES)
+        if content.startswith(GZIP_MAGIC):
+            data = gunzip(data, _WHOLE_BYTES)
+    except TooLargeError:
+        detail = (
+            f"A gzipped or UTF-16 file cannot be read in parts, so it may hold {_WHOLE_BYTES:,} "
+            "bytes at most. Split it, or store it as plain UTF-8 or as Parquet."
+        )
+        raise TooLargeError("file_too_large", detail) from None
+    return as_utf8(data, options.encoding)
+
+
+def _after_last_break(block: bytes, end: int) -> int:
+    return (block.rfind(b"\n", 0, end) + 1) or (block.rfind(b"\r", 0, end) + 1)
+
+
+def _closed_quotes(delimiter: str) -> re.Pattern[bytes]:
+    """Matches up to the first quoted cell that is not closed. Inside a cell, a quote is a letter."""
+    cut = re.escape(delimiter)
+    opens = rf"(?:(?<![^{cut}\r\n])|(?<={cut}[ ]))"
+    return re.compile(rf'(?:[^"]++|{opens}"(?:[^"]++|"")*+"|(?!{opens})")*+'.encode())

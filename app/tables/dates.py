@@ -1,0 +1,126 @@
+"""Dates as people write them, as days since 1970-01-01 UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
+
+from app.errors import InvalidError
+
+Order = Literal["dmy", "mdy"]
+
+DAY = timedelta(days=1)
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
+
+_EPOCH = datetime(1970, 1, 1)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:T|,? {1,2})(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?:[ \u202f]?(?P<half>[ap])m)?"
+    r" ?(?:Z|UTC|GMT)?(?:(?P<side>[+-])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d))?)?)?"
+)
+_SPELLINGS = [
+    re.compile(_WEEKDAY + date + _TIME, re.ASCII | re.IGNORECASE)
+    for date in (
+        r"(?P<year>\d{4})(?P<by>[-/.])(?P<month>\d\d?|[a-z]{3})(?P=by)(?P<day>\d\d?)",
+        # 1.2.10 is a version, not a date.
+        rf"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(?P<a>\d\d?)(?P<by>[-/.])(?P<b>\d\d?)(?P=by){_YEAR}",
+        rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+        rf"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
+    )
+]
+
+
+class Moment(NamedTuple):
+    """A date's value if the day comes first, and if the month does."""
+
+    dmy: float | None
+    mdy: float | None
+
+    @property
+    def order(self) -> Order | None:
+        """The order that this spelling proves."""
+        return "mdy" if self.dmy is None else "dmy" if self.mdy is None else None
+
+
+def parse_moment(value: str | float, date_format: str | None = None) -> Moment | None:
+    if date_format and (days := _by_format(str(value).removesuffix(".0"), date_format)) is not None:
+        return Moment(days, days)
+    if not isinstance(value, str):
+        return None
+    if ISO.fullmatch(value):
+        try:
+            days = _days(datetime.fromisoformat(value))
+        except ValueError:
+            return None
+        return Moment(days, days)
+    for spelling in _SPELLINGS:
+        if match := spelling.fullmatch(value):
+            return _from_parts(match.groupdict(""))
+    return None
+
+
+def format_order(date_format: str) -> Order | None:
+    """The order of day and month that the option `date_format` gives, once it is checked."""
+    sample = datetime(2001, 2, 3, tzinfo=UTC)
+    try:
+        usable = datetime.strptime(sample.strftime(date_format), date_format).year == sample.year
+    except (ValueError, re.error):
+        usable = False
+    if not usable:
+        detail = f"{date_format[:80]!r} is no date format with a year, such as %d/%m/%Y."
+        raise InvalidError("invalid_option", detail, "date_format")
+    fields = "".join(re.findall("%([dmyY])", date_format)).lower()
+    return "dmy" if fields == "dmy" else "mdy" if fields == "mdy" else None
+
+
+def _days(moment: datetime) -> float:
+    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) / DAY
+
+
+def _by_format(text: str, date_format: str) -> float | None:
+    try:
+        moment = datetime.strptime(text, date_format)
+    except ValueError:
+        return None
+    # strptime would take the price 199911 for a date in %Y%m%d.
+    return None if text.isdigit() and moment.strftime(date_format) != text else _days(moment)
+
+
+def _from_parts(parts: dict[str, str]) -> Moment | None:
+    if "a" in parts:
+        dmy, mdy = (
+            _assemble(parts, parts["a"], parts["b"]),
+            _assemble(parts, parts["b"], parts["a"]),
+        )
+    else:
+        dmy = mdy = _assemble(parts, parts["day"], parts["month"])
+    return None if dmy is None and mdy is None else Moment(dmy, mdy)
+
+
+def _assemble(parts: dict[str, str], day: str, month: str) -> float | None:
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900  # as POSIX and strptime have it
+    hour, minute, second, hours, minutes = (
+        int(parts[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    if parts["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "p")
+    microsecond = int(parts["fraction"][:6].ljust(6, "0"))
+    offset = timedelta(hours=hours, minutes=minutes) * (-1 if parts["side"] == "-" else 1)
+    try:
+        number = _MONTHS.get(month.lower()) or int(month)
+        return _days(datetime(year, number, int(day), hour, minute, second, microsecond) - offset)
+    except (ValueError, OverflowError):
+        return None

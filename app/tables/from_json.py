@@ -1,0 +1,178 @@
+"""JSON requests, .json files and JSON Lines."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from app.errors import InvalidError, UnreadableError
+from app.tables.layout import Key
+from app.tables.limits import check_cells, check_unpacked
+from app.tables.names import column_names, tidy
+from app.tables.objects import Columns, Matrix, Records
+from app.tables.raw import RawTable
+
+Beside = dict[Key, Sequence[Any]]
+
+
+def open_json(body: bytes, max_bytes: int) -> tuple[RawTable | None, dict[str, Any]]:
+    """A request's table, if it has one, and its other keys."""
+    check_unpacked(len(body), max_bytes)
+    request = _parse(body)
+    if type(request) is not dict:
+        detail = 'The body must be a JSON object, with the table under "data" or "X".'
+        raise InvalidError("invalid_table", detail)
+    return _take_table(request, _has_truths(body), max_bytes), request
+
+
+def read_json(content: bytes, max_bytes: int) -> RawTable:
+    """A file that holds what `data` would, or a request, or a table as pandas writes it."""
+    document, truths = _parse(content), _has_truths(content)
+    if isinstance(document, dict):
+        if document.keys() - {"index"} == {"columns", "data"}:
+            document = {"X": document["data"], "feature_names": document["columns"]}
+        if _is_request(document) and (table := _take_table(document, truths, max_bytes)):
+            return table
+        if all(isinstance(column, dict) for column in document.values()):
+            labels = dict.fromkeys(label for column in document.values() for label in column)
+            check_cells(len(labels), len(document), max_bytes)
+            document = {name: list(map(column.get, labels)) for name, column in document.items()}
+    return _data(document, {}, truths, max_bytes)
+
+
+def read_json_lines(content: bytes, max_bytes: int) -> RawTable:
+    lines = filter(bytes.strip, content.splitlines())
+    records = [_parse(line, row) for row, line in enumerate(lines)]
+    return _data(records, {}, _has_truths(content), max_bytes)
+
+
+def _parse(text: bytes, row: int | None = None) -> Any:
+    try:
+        return orjson.loads(text.removeprefix(BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        found = error.doc[max(error.pos - 1, 0) : error.pos + 20]
+        where = f"line {error.lineno}" if row is None else f"row {row}"
+        detail = f"The JSON cannot be read at {where}, column {error.colno}, near {found!r}: "
+        detail += f"{error.msg}."
+        if any(word in f"{found} {error.msg}".lower() for word in ("nan", "inf")):
+            detail += " JSON has no NaN or Infinity: send finite numbers, and null for a gap."
+        raise UnreadableError("invalid_json", detail, row=row) from None
+
+
+def _has_truths(text: bytes) -> bool:
+    # A search for one byte is many times as fast, and a matrix of numbers has few letters.
+    true, false = text.find(b"u"), text.find(b"f")
+    return (true >= 0 and text.find(b"true", max(true - 2, 0)) >= 0) or (
+        false >= 0 and text.find(b"false", false) >= 0
+    )
+
+
+def _is_request(document: dict[str, Any]) -> bool:
+    """As opposed to an object of columns, one of which happens to be called `data` or `X`."""
+    table = document.get("data", document.get("X"))
+    inner = list(table.values()) if isinstance(table, dict) else table
+    return isinstance(inner, list) and bool(inner) and isinstance(inner[0], list | dict)
+
+
+def _take_table(request: dict[str, Any], truths: bool, max_bytes: int) -> RawTable | None:
+    data, matrix = request.pop("data", None), request.pop("X", None)
+    if matrix is not None and data is not None:
+        raise InvalidError("conflicting_options", "Send the table as data or as X, not both.", "X")
+    if matrix is not None:
+        return _matrix(matrix, request, truths)
+    for option in ("y", "feature_names"):
+        if request.pop(option, None) is not None:
+            detail = f"{option} goes with X. With data, name the column to predict in target."
+            raise InvalidError("invalid_table", detail, option)
+    if isinstance(request.get("weights"), list):
+        detail = "A list of weights goes with X. With data, name the column that holds them."
+        raise InvalidError("invalid_table", detail, "weights")
+    return None if data is None else _data(data, {}, truths, max_bytes)
+
+
+def _data(data: Any, beside: Beside, truths: bool, max_bytes: int) -> RawTable:
+    if type(data) is list:
+        _check_rows(data, dict, "data", "an object. Send rows that are lists as X")
+        return Records(data, beside, truths, max_bytes)
+    if type(data) is not dict:
+        detail = "data must be a list of records or an object of columns."
+        raise InvalidError("invalid_table", detail, "data")
+    first = next(iter(data.values()), [])
+    rows = len(first) if isinstance(first, list) else 0
+    for name, column in data.items():
+        _check_column(column, rows, name, "data")
+    return Columns(dict(zip(column_names(data), data, strict=True)), data, rows)
+
+
+def _matrix(rows: Any, request: dict[str, Any], truths: bool) -> Matrix:
+    if type(rows) is not list:
+        raise InvalidError("invalid_table", "X must be a list of rows, such as [[1, 2]].", "X")
+    _check_rows(rows, list, "X", "a list. X is a list of rows, such as [[1], [2]]")
+    header = request.pop("feature_names", None)
+    if header is not None and not (type(header) is list and {str}.issuperset(map(type, header))):
+        detail = "feature_names must be a list of names."
+        raise InvalidError("invalid_table", detail, "feature_names")
+    if rows and (header is not None or len(rows) > 1):
+        _check_widths(rows, header)
+    beside: Beside = {}
+    if "y" in request or "weights" in request:
+        beside = _take_beside(request, len(rows), header or [])
+    return Matrix(rows, beside, truths, header)
+
+
+def _take_beside(request: dict[str, Any], rows: int, header: list[str]) -> Beside:
+    """Makes columns of `y` and a list of `weights`, and points the options at them."""
+    beside: Beside = {}
+    taken = set(map(tidy, header))
+    if (y := request.pop("y", None)) is not None:
+        _check_column(y, rows, "y", "y")
+        target = request.get("target")
+        name = tidy(target) if isinstance(target, str) else ""
+        if name in taken:
+            detail = f"The target is y, so it cannot also be the feature {name!r}."
+            raise InvalidError("conflicting_options", detail, "target")
+        name = name or _free_name("y", taken)
+        beside[name] = y
+        if target is None or isinstance(target, str):
+            request["target"] = name
+    if isinstance(weights := request.get("weights"), list):
+        _check_column(weights, rows, "weights", "weights")
+        request["weights"] = name = _free_name("weights", {*taken, *map(str, beside)})
+        beside[name] = weights
+    return beside
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _check_rows(rows: list[Any], kind: type, option: str, expected: str) -> None:
+    if not {kind}.issuperset(map(type, rows)):
+        row = next(row for row, cells in enumerate(rows) if type(cells) is not kind)
+        detail = f"Row {row} of {option} is not {expected}."
+        raise InvalidError("invalid_table", detail, option, row=row)
+
+
+def _check_widths(rows: list[list[Any]], header: list[str] | None) -> None:
+    width = len(rows[0] if header is None else header)
+    if set(map(len, rows)) != {width}:
+        row = next(row for row, cells in enumerate(rows) if len(cells) != width)
+        other = "row 0" if header is None else "feature_names"
+        detail = f"Row {row} of X has {len(rows[row])} values, and {other} has {width}."
+        raise InvalidError("ragged_rows", detail, "X", row=row)
+
+
+def _check_column(column: Any, rows: int, name: str, option: str) -> None:
+    if not isinstance(column, list):
+        detail = f"The column {name!r} must be a list, with a value for each row."
+        raise InvalidError("invalid_table", detail, option, name)
+    if len(column) != rows:
+        row = min(len(column), rows)
+        detail = (
+            f"The column {name!r} has {len(column)} values, and the table has {rows} rows, so row "
+            f"{row} is incomplete. Give every column the same length, with null for a gap."
+        )
+        raise InvalidError("unequal_lengths", detail, option, name, row)

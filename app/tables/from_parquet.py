@@ -1,0 +1,80 @@
+"""Parquet files."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app.tables.buffers import reading
+from app.tables.columnar import Columnar, piece_rows
+from app.tables.limits import check_cells, check_unpacked
+
+PARQUET_MAGIC = b"PAR1"
+_DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+
+
+def read_parquet(content: pa.Buffer, max_bytes: int) -> Columnar:
+    with reading("Parquet"):
+        file = open_parquet(pa.BufferReader(content))
+        groups = [file.metadata.row_group(at) for at in range(file.metadata.num_row_groups)]
+        header = file.schema_arrow.names
+        rows = sum(group.num_rows for group in groups)
+        check_cells(rows, len(header), max_bytes)
+        fixed = filter(pa.types.is_fixed_size_binary, file.schema_arrow.types)
+        check_unpacked(rows * sum(kind.byte_width for kind in fixed), max_bytes)
+        check_unpacked(sum(group.total_byte_size for group in groups), max_bytes)
+
+    def load() -> pa.Table:
+        with reading("Parquet"):
+            return _load(file, max_bytes)
+
+    return Columnar(header, load)
+
+
+def open_parquet(source: Any, **options: Any) -> pq.ParquetReader:
+    """A reader that keeps repeated text as a dictionary, which is faster and cannot blow up."""
+    reader = pq.ParquetReader()
+    reader.open(source, **options)
+    metadata = reader.metadata
+    if all(map(pa.types.is_primitive, reader.schema_arrow.types)):
+        return reader
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    texts = [
+        at
+        for at in range(metadata.num_columns)
+        if metadata.schema.column(at).physical_type == "BYTE_ARRAY"
+        # pyarrow cannot make a dictionary from these encodings.
+        and not any(_DELTAS.intersection(group.column(at).encodings) for group in groups)
+    ]
+    reader = pq.ParquetReader()
+    reader.open(source, metadata=metadata, read_dictionary=texts, **options)
+    return reader
+
+
+def flat_columns(file: pq.ParquetReader) -> dict[int, int]:
+    """For each field of single values, its place among Parquet's columns, which are the leaves."""
+    leaves = {path[0]: at for at, path in enumerate(file.column_paths) if len(path) == 1}
+    fields = enumerate(file.schema_arrow)
+    return {
+        at: leaves[field.name]
+        for at, field in fields
+        if field.name in leaves and not pa.types.is_nested(field.type)
+    }
+
+
+def _load(file: pq.ParquetReader, max_bytes: int) -> pa.Table:
+    """Lists may be of any length and no model can use them, so an empty record stands in."""
+    flat, groups = flat_columns(file), list(range(file.num_row_groups))
+    pieces, size = [], 0
+    for piece in file.iter_batches(piece_rows(len(flat)), groups, list(flat.values())):
+        # The footer may lie. Halved, since buffers are padded and dictionaries repeat.
+        size += piece.get_total_buffer_size() // 2
+        check_unpacked(size, max_bytes)
+        pieces.append(piece)
+    if not pieces:
+        return pa.Table.from_batches([], file.schema_arrow)
+    table = pa.Table.from_batches(pieces)
+    for at, name in enumerate(file.schema_arrow.names):
+        if at not in flat:
+            table = table.add_column(at, name, pa.nulls(len(table), pa.struct([])))
+    return table

@@ -1,0 +1,218 @@
+"""Tables of Python values, as JSON and worksheets give them. No dataframe library is involved."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, islice, starmap
+from operator import itemgetter
+from struct import Struct
+from struct import error as StructError
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Floats
+from app.errors import InvalidError
+from app.tables.cells import Cells, cells_of
+from app.tables.layout import Block, Key, match_keys
+from app.tables.limits import check_cells
+from app.tables.names import column_names
+from app.tables.raw import RawTable
+from app.tables.table import ColumnType, Schema
+
+_NUMBERS = {int, float, type(None)}
+_ROWS_AT_ONCE = 2048
+
+
+class Columns(RawTable):
+    """A list of values for each column."""
+
+    def __init__(self, keys: dict[str, Key], columns: dict[Key, Sequence[Any]], rows: int) -> None:
+        self._keys, self._columns, self._rows = keys, columns, rows
+
+    @property
+    def keys(self) -> dict[str, Key]:
+        return self._keys
+
+    @property
+    def rows(self) -> int:
+        return self._rows
+
+    def column(self, key: Key) -> Sequence[Any]:
+        return self._columns[key]
+
+    def cells(self, name: str, key: Key) -> Cells:
+        return cells_of(name, self.column(key))
+
+    def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
+        return ["number" if _are_numbers(self.column(key)) else None for key in keys]
+
+    def block(self, keys: Block) -> Floats | None:
+        check_cells(self.rows, len(keys))
+        block = np.empty((self.rows, len(keys)), order="F")
+        return block if self._fill(block, enumerate(keys)) else None
+
+    def _fill(self, block: Floats, places: Iterable[tuple[int, Key | None]]) -> bool:
+        for at, key in places:
+            if key is not None:
+                column = self.column(key)
+                if not _are_numbers(column):
+                    return False
+                block[:, at] = column  # None becomes NaN
+        return True
+
+
+class Rows(Columns):
+    """A list or an object for each row, and perhaps some columns beside them, such as `y`.
+
+    Numbers go from the rows straight into a matrix, which is several times as fast as turning the
+    rows into columns first.
+    """
+
+    def __init__(self, rows: list[Any], beside: dict[Key, Sequence[Any]], truths: bool) -> None:
+        """`truths` is false if no cell can be true or false, which `struct` takes for numbers."""
+        self._lines, self._columns, self._rows, self._truths = rows, beside, len(rows), truths
+
+    def column(self, key: Key) -> Sequence[Any]:
+        return self._columns[key] if key in self._columns else [row[key] for row in self._lines]
+
+    def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
+        # The first row nearly always tells which columns are numbers.
+        first = self._first(keys)
+        likely = tuple(key for key, cell in zip(keys, first, strict=True) if type(cell) in _NUMBERS)
+        block = self.block(likely)
+        if block is None:
+            return super().stored_types(keys)
+        self._packed = likely, block
+        return ["number" if type(cell) in _NUMBERS else None for cell in first]
+
+    _packed: tuple[Block, Floats] | None = None  # by stored_types, for the next call of block
+
+    def block(self, keys: Block) -> Floats | None:
+        if self._packed and self._packed[0] == keys:
+            block, self._packed = self._packed[1], None
+            return block
+        beside = self._columns
+        if not beside:
+            return self._pack(keys)
+        inner = self._pack(tuple(None if key in beside else key for key in keys))
+        places = ((at, key) for at, key in enumerate(keys) if key in beside)
+        return inner if inner is not None and self._fill(inner, places) else None
+
+    def _first(self, keys: Sequence[Key]) -> list[Any]:
+        row, beside = self._lines[0] if self._lines else {}, self._columns
+        cell = row.get if isinstance(row, dict) else row.__getitem__
+        return [next(iter(beside[key]), None) if key in beside else cell(key) for key in keys]
+
+    def _pack(self, keys: Block) -> Floats | None:
+        pick, pack = _packer(keys)
+        try:
+            if self._rows <= _ROWS_AT_ONCE:
+                packed = self._pack_some(list(map(pick, self._lines)), pack)
+            else:
+                packed, picked = bytearray(), map(pick, self._lines)
+                while some := list(islice(picked, _ROWS_AT_ONCE)):
+                    packed += self._pack_some(some, pack)
+        except (StructError, KeyError):
+            return None
+        return np.ndarray((self._rows, len(keys)), np.float64, packed)
+
+    def _pack_some(self, rows: list[Sequence[Any]], pack: Callable[..., bytes]) -> bytearray:
+        if self._truths and bool in set(map(type, chain.from_iterable(rows))):
+            raise StructError
+        try:
+            return bytearray().join(starmap(pack, rows))
+        except StructError:
+            filled = ([np.nan if cell is None else cell for cell in row] for row in rows)
+            return bytearray().join(starmap(pack, filled))
+
+
+class Records(Rows):
+    """An object for each row. A key that a record lacks is a gap."""
+
+    def __init__(
+        self, rows: list[Any], beside: dict[Key, Sequence[Any]], truths: bool, max_bytes: int
+    ) -> None:
+        super().__init__(rows, beside, truths)
+        self._max_bytes = max_bytes
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        header = self._lines[0] if self._lines else {}
+        if len(set().union(*self._lines)) > len(header):
+            header = dict.fromkeys(chain.from_iterable(self._lines))
+        self._check_sparse(len(header))
+        keys = [*header, *self._columns]
+        return dict(zip(column_names(keys), keys, strict=True))
+
+    def column(self, key: Key) -> Sequence[Any]:
+        return self._columns[key] if key in self._columns else [row.get(key) for row in self._lines]
+
+    def _signature(self, schema: Schema) -> Hashable:
+        if self._lines and not self._lines[0].keys() >= schema.by_name.keys():
+            return super()._signature(schema)
+        if self._rows > 1:
+            self._check_sparse(len(schema.names))
+        return None
+
+    def _locate(self, schema: Schema) -> Sequence[Key]:
+        return schema.names if self._signature(schema) is None else super()._locate(schema)
+
+    def _check_sparse(self, columns: int) -> None:
+        if self._rows * columns > 2 * sum(map(len, self._lines)):
+            check_cells(self._rows, columns, self._max_bytes)
+
+
+class Matrix(Rows):
+    """A list for each row, all of one length. Without `header`, columns go by position."""
+
+    def __init__(
+        self,
+        rows: list[Any],
+        beside: dict[Key, Sequence[Any]],
+        truths: bool,
+        header: list[str] | None,
+    ) -> None:
+        super().__init__(rows, beside, truths)
+        self._header = header
+        self._width = len(rows[0]) if rows else len(header or ())
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        check_cells(self._rows, self._width)
+        header = self._header or [f"x{at}" for at in range(self._width)]
+        names = column_names([*header, *map(str, self._columns)])
+        return dict(zip(names, [*range(self._width), *self._columns], strict=True))
+
+    def column(self, key: Key) -> Sequence[Any]:
+        return super().column(key) if self._rows else []
+
+    def _signature(self, schema: Schema) -> Hashable:
+        return self._rows > 0, self._width, self._header and tuple(self._header), *self._columns
+
+    def _locate(self, schema: Schema) -> Sequence[Key]:
+        if self._header:
+            return super()._locate(schema)
+        features = len(schema.names) - len(self._columns)
+        if self._rows and self._width != features:
+            names = ", ".join(schema.names[:features])
+            detail = (
+                f"X has {self._width} columns, and the model needs {features}: {names:.400}. "
+                "Send them in this order, or name them in feature_names."
+            )
+            raise InvalidError("wrong_width", detail, "X")
+        beside = {str(key): key for key in self._columns}
+        return [*range(features), *match_keys(schema.names[features:], beside)]
+
+
+def _are_numbers(column: Sequence[Any]) -> bool:
+    return _NUMBERS.issuperset(map(type, column))
+
+
+@lru_cache(maxsize=128)
+def _packer(keys: Block) -> tuple[Callable[[Any], Sequence[Any]], Callable[..., bytes]]:
+    """What picks these cells from a row, and what makes a row of a matrix from them."""
+    present = [key for key in keys if key is not None]
+    pack = Struct("".join("8x" if key is None else "d" for key in keys)).pack
+    if len(present) > 1:
+        return itemgetter(*present), pack
+    return (lambda row: [row[key] for key in present]), pack
