@@ -31,7 +31,7 @@ class LazyTexts(Sequence[str]):
         return len(self._texts)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._texts.to_pylist())
+        yield from self._texts.to_pylist()
 
     @overload
     def __getitem__(self, at: int) -> str: ...

@@ -57,7 +57,7 @@ def clean(value: Any) -> Value | None:
         return tidy(value) or None
     if isinstance(value, bool):
         return level_text(value)
-    return None if value != value else value  # type: ignore[no-any-return]
+    return None if value != value else value
 
 
 def cells_of(name: str, column: Sequence[Any]) -> Cells:

@@ -24,24 +24,22 @@ _WHOLE_BYTES = 1 << 26
 class CsvPart(NamedTuple):
     file: File
     span: range  # of bytes
-    options: ReadOptions
     dialect: Dialect | None  # the first part has the header in it, and finds its own
-    first_row: int = 0  # within the file
 
-    def open(self) -> Delimited:
+    def open(self, options: ReadOptions) -> Delimited:
         with self.file.open() as stream:
             stream.seek(self.span.start)
-            text = _text(stream.read(len(self.span)), self.options)
+            text = _text(stream.read(len(self.span)), options)
         if self.dialect is None:
-            dialect = sniff(text, self.options.delimiter)
+            dialect = sniff(text, options.delimiter)
         else:
             dialect = self.dialect._replace(sample=sample_rows(text, self.dialect.delimiter))
-        return Delimited(text[dialect.start :], dialect, self.options)
+        return Delimited(text[dialect.start :], dialect, options)
 
 
 class CsvFile:
     def __init__(self, file: File, options: ReadOptions) -> None:
-        self.file, self._options = file, options
+        self.file = file
         with file.open() as stream:
             head = stream.read(_HEAD_BYTES)
             self._size = stream.seek(0, 2)
@@ -64,7 +62,7 @@ class CsvFile:
         while start < self._size:
             stop = self._size if self._is_whole else self._cut(start, 2 * cells)
             dialect = self._dialect if start else None
-            yield CsvPart(self.file, range(start, stop), self._options, dialect)
+            yield CsvPart(self.file, range(start, stop), dialect)
             start = stop
 
     def _cut(self, start: int, length: int) -> int:
@@ -107,7 +105,7 @@ def _after_last_break(block: bytes, end: int) -> int:
 
 
 def _closed_quotes(delimiter: str) -> re.Pattern[bytes]:
-    """Matches up to the first quoted cell that is not closed. Inside a cell, a quote is a letter."""
+    """Matches up to the first quoted cell that is not closed. Within a cell, a quote is text."""
     cut = re.escape(delimiter)
     opens = rf"(?:(?<![^{cut}\r\n])|(?<={cut}[ ]))"
     return re.compile(rf'(?:[^"]++|{opens}"(?:[^"]++|"")*+"|(?!{opens})")*+'.encode())

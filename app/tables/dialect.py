@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -13,6 +13,9 @@ from app.errors import InvalidError
 from app.tables.buffers import damaged
 from app.tables.header import HEAD_ROWS, find_header, is_data
 from app.tables.limits import check_columns
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _DELIMITERS = "\t;|,"  # a tie goes to the first: commas also turn up in numbers and names
 _NO_DELIMITER = "\x1f"
@@ -98,7 +101,7 @@ def _lines(content: pa.Buffer) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(content), "utf-8", newline="")
 
 
-def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> "csv._reader":
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> "Reader":
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
@@ -142,15 +145,12 @@ def _is_one_column(rows: list[_Row]) -> bool:
     if not rows or len(rows[0].cells) > 1:
         return False
     split = next((row.cells for row in rows if len(row.cells) > 1), [])
-    return all(map(is_data, split)) or (
-        len(rows[-1].cells) == 1 and _agreement(rows) * 2 < len(rows)
-    )
+    is_rare = len(rows[-1].cells) == 1 and 2 * _agreement(rows) < len(rows)
+    return is_rare or all(map(is_data, split))
 
 
 def _fitted(header: list[str], sample: list[list[str]]) -> list[str]:
-    """The header, as wide as the rows if either only has a delimiter more at its end."""
-    widths = set(map(len, sample))
-    if len(widths) == 1 and (width := widths.pop()) > len(header):
-        if not any("".join(row[len(header) :]).strip() for row in sample):
-            return header + [""] * (width - len(header))
-    return header
+    """The header, widened if every row ends in a delimiter that it lacks."""
+    if len(set(map(len, sample))) != 1 or any("".join(row[len(header) :]) for row in sample):
+        return header
+    return header + [""] * (len(sample[0]) - len(header))

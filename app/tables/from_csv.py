@@ -152,11 +152,9 @@ class Delimited(Columnar):
 
     def _shows_other_mark(self, table: pa.Table) -> bool:
         """Whether a column that was left as text changes what 1.234 means in the others."""
-        for at in range(table.num_columns):
-            if at not in self._types and _starts_with_numbers(column := table.column(at)):
-                if proven_marks(cells_of("", pc.unique(column).to_pylist())) - {self.mark}:
-                    return True
-        return False
+        texts = (table.column(at) for at in range(table.num_columns) if at not in self._types)
+        distinct = (pc.unique(column).to_pylist() for column in filter(_starts_with_numbers, texts))
+        return any(proven_marks(cells_of("", values)) - {self.mark} for values in distinct)
 
     def _without_empty_rows(self, table: pa.Table) -> pa.Table:
         if table.num_columns == 1 or not _may_have_empty_rows(table, self._types):
@@ -171,7 +169,7 @@ def _likely_mark(columns: list[tuple[str, ...]]) -> Mark:
     with_commas = (column for column in columns if "," in "".join(column))
     if any(proven_marks(cells_of("", column)) == {","} for column in with_commas):
         shown = (proven_marks(cells_of("", column)) for column in columns if "." in "".join(column))
-        return "." if {"."} in shown else ","
+        return "." if any("." in marks for marks in shown) else ","
     return "."
 
 
@@ -207,7 +205,7 @@ def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
 def _blanks(column: pa.ChunkedArray) -> Bools:
     if column.type != _TEXT:
         return to_flags(column.is_null())
-    return to_floats(pc.binary_length(pc.utf8_trim_whitespace(column))) == 0
+    return np.logical_not(to_floats(pc.binary_length(pc.utf8_trim_whitespace(column))))
 
 
 def _may_have_empty_rows(table: pa.Table, typed: Collection[int]) -> bool:

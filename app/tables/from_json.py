@@ -98,7 +98,7 @@ def _data(data: Any, beside: Beside, truths: bool, max_bytes: int) -> RawTable:
     if type(data) is not dict:
         detail = "data must be a list of records or an object of columns."
         raise InvalidError("invalid_table", detail, "data")
-    first = next(iter(data.values()), [])
+    first: Any = next(iter(data.values()), [])
     rows = len(first) if isinstance(first, list) else 0
     for name, column in data.items():
         _check_column(column, rows, name, "data")

@@ -19,13 +19,13 @@ _DRESSED = re.compile(
     rf"(?: ?(?P<symbol>%|{_CURRENCY}))?(?P<trailing>-)?(?(open)\))",
     re.ASCII,
 )
-_DIGITS: dict[Mark, re.Pattern[str]] = {
-    mark: re.compile(
+_DIGITS = [
+    re.compile(
         rf"(?P<whole>\d*+|[1-9]\d{{0,2}}(?P<by>[{other}' ])(?:\d{{3}}(?P=by))*\d{{3}}{lakhs})"
         rf"(?:[{mark}](?P<fraction>\d*+))?"
     )
     for mark, other, lakhs in ((".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", ""))
-}
+]
 _TYPED = str.maketrans("０１２３４５６７８９．，－−–’\u00a0\u202f\u2009", "0123456789.,---'   ")
 
 
@@ -66,9 +66,7 @@ def _undress(match: re.Match[str]) -> Numeral | None:
         return None
     sign = "-" if signs in ("-", "(") else ""
     exponent = "e-2" if percent else match["exponent"] or ""  # one rounding, where /100 has two
-    point, comma = (
-        _value(sign, digits.fullmatch(match["digits"]), exponent) for digits in _DIGITS.values()
-    )
+    point, comma = (_value(sign, digits.fullmatch(match["digits"]), exponent) for digits in _DIGITS)
     if point is None and comma is None:
         return None
     return Numeral(point, comma, match["currency"] or match["symbol"] or "")

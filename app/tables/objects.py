@@ -142,7 +142,7 @@ class Records(Rows):
             header = dict.fromkeys(chain.from_iterable(self._lines))
         self._check_sparse(len(header))
         keys = [*header, *self._columns]
-        return dict(zip(column_names(keys), keys, strict=True))
+        return dict(zip(column_names(list(map(str, keys))), keys, strict=True))
 
     def column(self, key: Key) -> Sequence[Any]:
         return self._columns[key] if key in self._columns else [row.get(key) for row in self._lines]
@@ -187,7 +187,7 @@ class Matrix(Rows):
         return super().column(key) if self._rows else []
 
     def _signature(self, schema: Schema) -> Hashable:
-        return self._rows > 0, self._width, self._header and tuple(self._header), *self._columns
+        return self._rows > 0, self._width, tuple(self._header or ()), tuple(self._columns)
 
     def _locate(self, schema: Schema) -> Sequence[Key]:
         if self._header:

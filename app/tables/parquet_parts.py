@@ -1,6 +1,6 @@
 """A Parquet file as runs of rows, each of which can be read alone."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from threading import Lock
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import pyarrow as pa
 
+from app.options import ReadOptions
 from app.tables.arrow_cells import nested_column, stored_type
 from app.tables.columnar import Columnar, header_keys, piece_rows
 from app.tables.from_parquet import flat_columns, open_parquet
@@ -50,14 +51,20 @@ _lock = Lock()
 class ParquetPart(NamedTuple):
     run: Run
     rows: range  # within the run
-    first_row: int  # within the file
     header: tuple[str, ...]
 
     @property
     def file(self) -> File:
         return self.run.file
 
-    def open(self) -> Columnar:
+    def narrowed(self, names: Collection[str]) -> "ParquetPart":
+        kept = [
+            pair for pair in zip(self.run.columns, self.header, strict=True) if pair[1] in names
+        ]
+        columns, header = zip(*kept, strict=True)
+        return ParquetPart(self.run._replace(columns=columns), self.rows, header)
+
+    def open(self, options: ReadOptions) -> Columnar:
         table = pa.Table.from_batches(list(self._pieces()))
         return Columnar(self.header, lambda: table)
 
@@ -106,13 +113,12 @@ class ParquetFile:
         columns, header = zip(*leaves, strict=True)
         most = max(cells // len(names), 1)
         piece = min(piece_rows(len(names)), most)
-        step, first = most - most % piece, 0
+        step = most - most % piece
         for groups in self._runs(step):
             rows = sum(self._sizes[group] for group in groups)
             run = Run(self.file, columns, groups, rows, piece, uuid4().hex)
             for start in range(0, rows, step):
-                yield ParquetPart(run, range(start, min(start + step, rows)), first + start, header)
-            first += rows
+                yield ParquetPart(run, range(start, min(start + step, rows)), header)
 
     def _leaf(self, name: str, key: Key) -> int:
         if key not in self._leaves:

@@ -24,12 +24,13 @@ Part = CsvPart | ParquetPart
 
 class SourceChunk(NamedTuple):
     part: Part
+    first_row: int  # within its file
     schema: Schema
     options: ReadOptions
 
     def read(self) -> Table:
-        with _naming(self.part.file, self.part.first_row):
-            return self.part.open().conform(self.schema, self.options)
+        with _naming(self.part.file, self.first_row):
+            return self.part.open(self.options).conform(self.schema, self.options)
 
 
 class Source:
@@ -47,9 +48,9 @@ class Source:
         stated = self._stated_types(names)
         surveys = {name: Survey() for name in names if name not in stated}
         parts = [
-            part
+            placed
             for file in self._files
-            for part in self._surveyed_parts(file, names, surveys, categorical, cells)
+            for placed in self._scan(file, names, surveys, categorical, cells)
         ]
         schema = Schema(
             tuple(
@@ -60,7 +61,7 @@ class Source:
             )
         )
         options = self._settled_options(surveys.values())
-        return [SourceChunk(_with_options(part, options), schema, options) for part in parts]
+        return [SourceChunk(part, row, schema, options) for part, row in parts]
 
     def _stated_types(self, names: Sequence[str]) -> dict[str, ColumnType]:
         """Of the columns that every file stores as the same type."""
@@ -71,30 +72,31 @@ class Source:
         columns = zip(names, zip(*by_file, strict=True), strict=True)
         return {name: kinds[0] for name, kinds in columns if kinds[0] and len(set(kinds)) == 1}
 
-    def _surveyed_parts(
+    def _scan(
         self,
         file: CsvFile | ParquetFile,
         names: Sequence[str],
         surveys: dict[str, Survey],
         categorical: Collection[str],
         cells: int,
-    ) -> list[Part]:
+    ) -> Iterator[tuple[Part, int]]:
+        """A file's parts, each with its first row. What they hold is added to the surveys."""
         with _naming(file.file):
             parts: list[Part] = list(file.parts(names, cells))
-            # Parquet can read just the columns in doubt.
-            is_parquet = isinstance(file, ParquetFile)
-            scanned = list(file.parts(list(surveys), cells)) if is_parquet and surveys else parts
         row = 0
-        for at, part in enumerate(scanned if surveys else ()):
-            if not is_parquet:
-                parts[at] = part._replace(first_row=row)
+        for part in parts:
+            yield part, row
             with _naming(part.file, row):
                 row += self._survey(part, surveys, categorical)
-        return parts
 
     def _survey(self, part: Part, surveys: dict[str, Survey], categorical: Collection[str]) -> int:
         """Adds a part to the surveys, and tells how many rows it has."""
-        raw, names = part.open(), list(surveys)
+        names = list(surveys)
+        if isinstance(part, ParquetPart):
+            if not names:
+                return len(part.rows)
+            part = part.narrowed(names)
+        raw = part.open(self._options)
         found = raw.survey(names, categorical, self._options)
         for name, key, seen in zip(names, match_keys(names, raw.keys), found, strict=True):
             if not isinstance(seen, Survey):
@@ -125,10 +127,6 @@ def _open(file: File, options: ReadOptions) -> CsvFile | ParquetFile:
         if kind not in ("csv", "parquet"):
             raise InvalidError("invalid_source", "A source's files are Parquet or CSV.", "source")
         return ParquetFile(file) if kind == "parquet" else CsvFile(file, options)
-
-
-def _with_options(part: Part, options: ReadOptions) -> Part:
-    return part._replace(options=options) if isinstance(part, CsvPart) else part
 
 
 @contextmanager
