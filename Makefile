@@ -1,0 +1,43 @@
+# Needs only Python 3.11 or newer, and make. Each target creates the environment that it uses.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+
+.PHONY: run test lint format bench pins
+
+run: $(VENV)/.runtime  ## serve on port 8000; ARGS="--port 9000 --workers 2" passes options
+	$(BIN)/ridgeline serve $(ARGS)
+
+test: $(VENV)/.development  ## ARGS="-m slow" runs the tests that take minutes
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.development
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+bench: $(VENV)/.development
+	$(BIN)/python -m benchmarks $(ARGS)
+
+pins: $(VENV)/.development  ## follow pyproject.toml; ARGS=--upgrade also moves to new releases
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-annotate --custom-compile-command "make pins" -o requirements.txt pyproject.toml $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml requirements.txt | $(BIN)/python
+	$(PIP) --constraint requirements.txt --editable .
+	touch $@
+
+$(VENV)/.development: $(VENV)/.runtime
+	$(PIP) --requirement requirements.txt
+	touch $@

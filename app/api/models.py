@@ -1,0 +1,76 @@
+"""`/models`: listing, reading, scoring and deleting."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from app.api.answers import Reference, TheService, json_answer
+from app.api.openapi import takes_query, takes_table
+from app.api.uploads import receive_upload, unless_hung_up
+from app.documents import Feature, Metrics, ModelDocument, PathDocument
+from app.jobs.upload import parse_pairs
+from app.options import Name, ScoreOptions
+from app.store.records import ModelPage
+
+router = APIRouter(tags=["models"])
+
+
+class ListOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    cursor: str | None = Field(None, description="The next_cursor of the page before.")
+    name: str | None = Field(None, pattern=r"^[^\x00]*$", description="Only models so named.")
+    model: Name | None = Field(None, description="Only models of this kind.")
+
+
+class ModelFeatures(TypedDict):
+    """What a key that may only predict sees of a model."""
+
+    id: str
+    features: list[Feature]
+
+
+class Score(TypedDict):
+    metrics: Metrics
+
+
+@router.get("/models", response_model=ModelPage, openapi_extra=takes_query(ListOptions))
+async def list_models(request: Request, service: TheService) -> Response:
+    """The stored models, newest first."""
+    options = parse_pairs(ListOptions, request.query_params.multi_items())
+    return json_answer(await service.models(**options.model_dump()))
+
+
+@router.get("/models/{id}", response_model=ModelDocument | ModelFeatures)
+async def get_model(id: Reference, request: Request, service: TheService) -> Response:
+    """The document that the fit returned."""
+    model = await service.model(id)
+    if request.scope["full_access"]:
+        return json_answer(model.document)
+    return json_answer(ModelFeatures(id=model.id, features=model.document["features"]))
+
+
+@router.delete("/models/{id}", status_code=204)
+async def delete_model(id: Reference, service: TheService) -> None:
+    """Removes a model for good. One that an alias points at is a 409."""
+    await service.delete(id)
+
+
+@router.get("/models/{id}/path", response_model=PathDocument)
+async def get_path(id: Reference, service: TheService) -> Response:
+    """A cross-validated model's coefficients at each alpha."""
+    return json_answer(await service.path(id))
+
+
+@router.post("/models/{id}/score", response_model=Score, openapi_extra=takes_table(ScoreOptions))
+async def score(id: Reference, request: Request, service: TheService) -> Response:
+    """A model's metrics on a labelled table."""
+    model = await service.model(id)
+    upload = await receive_upload(request.scope, request.receive, service.spool)
+    try:
+        return json_answer(await unless_hung_up(request.receive, service.score(model, upload)))
+    finally:
+        upload.discard()

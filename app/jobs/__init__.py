@@ -1,0 +1,1 @@
+"""Where heavy work runs: warm worker processes, and the jobs that wait for them."""

@@ -1,0 +1,91 @@
+"""Wires everything together. `uvicorn app.main:app` serves it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from operator import attrgetter
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from app.api import (
+    aliases,
+    health,
+    jobs,
+    models,
+    open_inference,
+    page,
+    predict,
+    problems,
+    reports,
+    training,
+)
+from app.api.gate import Gate
+from app.api.observer import Observer
+from app.api.openapi import describe
+from app.logs import configure_logs
+from app.service import running
+from app.settings import Settings, read_settings
+
+_RESOURCES = (training, predict, models, reports, aliases, jobs, health, open_inference, page)
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    app: ASGIApp = Gate(_create_api(settings), settings)
+    if settings.cors_origins:
+        app = CORSMiddleware(
+            app,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
+            allow_headers=["Authorization", "Prefer", "Content-Encoding", "X-Request-ID"],
+            expose_headers=["Location", "Retry-After", "Content-Disposition", "X-Request-ID"],
+        )
+    return Observer(app, log_requests=settings.log_level == "info")
+
+
+def _create_api(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(api: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        configure_logs(settings.log_level)
+        async with running(settings) as service:
+            api.state.service = service
+            yield {"service": service}  # for the layers outside FastAPI
+
+    api = FastAPI(
+        title="Ridgeline",
+        summary="Exact, fast, cross-validated linear models.",
+        version=_version(),
+        docs_url=None,  # the page's router serves an explorer that needs no CDN
+        redoc_url=None,
+        lifespan=lifespan,
+        responses=problems.RESPONSES,
+        generate_unique_id_function=attrgetter("name"),
+        exception_handlers={
+            HTTPException: problems.on_router_error,
+            RequestValidationError: problems.on_invalid_parameter,
+            500: _leave_to_the_gate,
+        },
+    )
+    for resource in _RESOURCES:
+        api.include_router(resource.router)
+    api.openapi = partial(describe, api)  # type: ignore[method-assign]
+    return api
+
+
+async def _leave_to_the_gate(_: Any, error: Exception) -> Any:
+    raise error
+
+
+def _version() -> str:
+    try:
+        return version("ridgeline")
+    except PackageNotFoundError:  # a checkout that was never installed
+        return "0"
+
+
+app = create_app(read_settings())

@@ -1,0 +1,1 @@
+"""Where models, aliases and the states of jobs are kept."""

@@ -1,0 +1,101 @@
+"""The files of the models, `<id>.joblib`, in a local folder."""
+
+import fcntl
+import os
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from app.settings import SetupError
+from app.store.faults import disk_faults
+from app.store.records import ID
+
+SUFFIX = ".joblib"
+_PART = "folder of the models"
+
+
+class Files(Protocol):
+    """A file is there whole or not at all. Any method may raise `UnavailableError`."""
+
+    def write(self, model_id: str, content: bytes) -> None: ...
+    def read(self, model_id: str) -> bytes | None: ...
+    def exists(self, model_id: str) -> bool: ...
+    def remove(self, model_id: str) -> None: ...
+    def ids(self) -> set[str]: ...
+    def check(self) -> None: ...
+
+
+def ids_among(names: Iterable[str]) -> set[str]:
+    stems = (name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX))
+    return set(filter(ID.fullmatch, stems))
+
+
+@contextmanager
+def locked(folder: Path, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
+    """Holds a lock on a folder, which the system lets go of even after `kill -9`."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path).close()
+            self._remove_unfinished()
+        except OSError as error:
+            fix = "Give this user the right to, or set RIDGELINE_MODELS_DIR to another folder."
+            raise SetupError(f"Cannot write to {path}: {error.strerror}. {fix}") from None
+
+    def write(self, model_id: str, content: bytes) -> None:
+        unfinished = self._path / f".{secrets.token_hex(8)}.part"
+        with disk_faults(_PART), locked(self._path, fcntl.LOCK_SH) as folder:
+            try:
+                with unfinished.open("xb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                unfinished.replace(self._file(model_id))
+            except OSError:
+                unfinished.unlink(missing_ok=True)
+                raise
+            os.fsync(folder)
+
+    def read(self, model_id: str) -> bytes | None:
+        with disk_faults(_PART), suppress(FileNotFoundError):
+            return self._file(model_id).read_bytes()
+        return None
+
+    def exists(self, model_id: str) -> bool:
+        with disk_faults(_PART):
+            return self._file(model_id).exists()
+
+    def remove(self, model_id: str) -> None:
+        with disk_faults(_PART), locked(self._path, fcntl.LOCK_SH) as folder:
+            self._file(model_id).unlink(missing_ok=True)
+            os.fsync(folder)
+
+    def ids(self) -> set[str]:
+        with disk_faults(_PART):
+            return ids_among(path.name for path in self._path.iterdir())
+
+    def check(self) -> None:
+        with disk_faults(_PART):
+            self._path.stat()
+
+    def _file(self, model_id: str) -> Path:
+        return self._path / f"{model_id}{SUFFIX}"
+
+    def _remove_unfinished(self) -> None:
+        """Writers share the lock, so what is unfinished while we hold it was left by a crash."""
+        with locked(self._path):
+            for path in self._path.glob(".*.part"):
+                path.unlink()

@@ -1,0 +1,129 @@
+"""A model as a file: versioned plain data in joblib's format, followed by its SHA-256.
+
+No class of ours or of scikit-learn is pickled, so neither a rename nor an upgrade breaks a file.
+All but the arrays is JSON text, which joblib's pure-Python pickler takes in one step.
+"""
+
+import hashlib
+import io
+import time
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+import orjson
+
+from app.design import Design
+from app.documents import ModelDocument
+from app.errors import ConflictError
+from app.intervals import ConformalIntervals, StudentIntervals
+from app.model import Model, Path, Sample
+from app.store.records import SUMMARY_FIELDS, Entry
+from app.tables.table import Field, Schema
+
+VERSION = 1
+_DIGEST_BYTES = 32
+_INTERVALS = {"student": StudentIntervals, "conformal": ConformalIntervals}
+
+
+class Packed(NamedTuple):
+    """All that storing a model takes."""
+
+    entry: Entry
+    content: bytes
+
+
+def to_json(value: Any) -> bytes:
+    return orjson.dumps(value, default=_listed, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _listed(value: Any) -> Any:
+    """For the arrays that orjson does not take as they are, such as strided ones."""
+    return value.tolist()
+
+
+def pack(model: Model) -> Packed:
+    stored_at = time.time_ns() // 1000
+    file = io.BytesIO()
+    joblib.dump({"format": VERSION, "stored_at": stored_at, **_plain(model)}, file, protocol=5)
+    file.write(hashlib.sha256(file.getvalue()).digest())
+    return Packed(_entry(model.document, stored_at), file.getvalue())
+
+
+def unpack(model_id: str, content: bytes) -> Model:
+    data, document = _verified(model_id, content)
+    text = orjson.loads(data["text"])
+    schema = Schema(tuple(Field(**field) for field in text["fields"]))
+    intervals = data["intervals"]
+    return Model(
+        document=document,
+        design=Design(schema, tuple(map(tuple, text["levels"])), data["gaps"], data["means"]),
+        target=Field(**text["target"]),
+        coefficients=data["coefficients"],
+        baseline=data["baseline"],
+        sample=Sample(**data["sample"]),
+        path=data["path"] and Path(terms=text["path_terms"], **data["path"]),
+        intervals=intervals and _INTERVALS[intervals.pop("kind")](**intervals),
+    )
+
+
+def read_entry(model_id: str, content: bytes) -> Entry:
+    """What the catalogue holds of a model, from its file alone."""
+    data, document = _verified(model_id, content)
+    return _entry(document, data["stored_at"])
+
+
+def damaged(model_id: str, fault: str) -> ConflictError:
+    detail = f"The file of model {model_id} {fault}. Restore it from a backup, or delete the model."
+    return ConflictError("model_damaged", detail)
+
+
+def _plain(model: Model) -> dict[str, Any]:
+    design, path, intervals = model.design, model.path, model.intervals
+    text = {
+        "fields": [field._asdict() for field in design.schema.fields],
+        "levels": design.levels,
+        "target": model.target._asdict(),
+        "path_terms": path and path.terms,
+    }
+    kind = next((name for name, kind in _INTERVALS.items() if isinstance(intervals, kind)), None)
+    return {
+        "document": to_json(model.document).decode(),
+        "text": to_json(text).decode(),
+        "gaps": design.gaps,
+        "means": design.means,
+        "coefficients": model.coefficients,
+        "baseline": float(model.baseline),
+        "sample": _numbers(model.sample),
+        "path": path and _numbers(path),
+        "intervals": intervals and {"kind": kind, **_numbers(intervals)},
+    }
+
+
+def _numbers(part: NamedTuple) -> dict[str, Any]:
+    """A part's arrays and scalars. Its lists of names are kept as text."""
+    return {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in part._asdict().items()
+        if not isinstance(value, list)
+    }
+
+
+def _verified(model_id: str, content: bytes) -> tuple[dict[str, Any], ModelDocument]:
+    # Checked before loading, since a damaged pickle can do anything.
+    if hashlib.sha256(memoryview(content)[:-_DIGEST_BYTES]).digest() != content[-_DIGEST_BYTES:]:
+        raise damaged(model_id, "does not match its checksum")
+    data = joblib.load(io.BytesIO(content))
+    if data["format"] > VERSION:
+        detail = f"Model {model_id} was stored by a newer Ridgeline. Upgrade this one to use it."
+        raise ConflictError("model_too_new", detail)
+    document = orjson.loads(data["document"])
+    if document["id"] != model_id:
+        raise damaged(model_id, "holds another model")
+    return data, document
+
+
+def _entry(document: ModelDocument, stored_at: int) -> Entry:
+    summary = {name: value for name, value in document.items() if name in SUMMARY_FIELDS}
+    text = to_json(summary).decode()
+    return Entry(document["id"], stored_at, document["name"], document["model"], text)

@@ -1,0 +1,57 @@
+"""The shapes of what the store keeps beside the models, and the rules for their names."""
+
+import re
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
+
+from app.documents import Params, RowCounts, SplitMetrics
+from app.errors import RidgelineError
+from app.families import ModelName
+
+ID = re.compile(r"[0-9a-f]{32}")
+ALIAS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # every id has this form too
+
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Entry(NamedTuple):
+    """A model's row in the catalogue."""
+
+    id: str
+    stored_at: int  # microseconds since 1970, which order the list
+    name: str | None
+    model: str
+    summary: str  # a ModelSummary as JSON
+
+
+class ModelSummary(TypedDict):
+    id: str
+    name: str | None
+    model: ModelName
+    created_at: str
+    target: str
+    params: Params
+    rows: RowCounts
+    metrics: SplitMetrics
+
+
+SUMMARY_FIELDS = ModelSummary.__required_keys__
+
+
+class ModelPage(TypedDict):
+    models: list[ModelSummary]
+    next_cursor: str | None
+
+
+class Alias(TypedDict):
+    alias: str
+    model_id: str
+
+
+class Job(NamedTuple):
+    id: str
+    status: JobStatus
+    progress: float = 0.0
+    model_id: str | None = None
+    error: RidgelineError | None = None
