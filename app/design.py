@@ -58,17 +58,16 @@ class Design:
     def _places(self) -> list[dict[str | None, int]]:
         return [{level: at for at, level in enumerate(levels)} for levels in self.levels]
 
-    def encode(self, table: Table, strict: bool) -> Encoded:
-        """Encodes a table read with this schema. If `strict`, what was never seen is refused."""
+    def encode(self, table: Table, strict: bool | Bools) -> Encoded:
+        """Encodes a table read with this schema. In `strict` rows, anything new is refused."""
         deviations = table.numbers - self.number_means
         gaps = np.isnan(deviations)
         if np.count_nonzero(gaps):
-            if strict:
-                self._refuse_new_gaps(gaps & ~self.gaps)
+            self._refuse_new_gaps(gaps & ~self.gaps & np.reshape(strict, (-1, 1)))
             deviations[gaps] = 0.0
         levels = list(map(level_positions, table.categories, self._places))
-        if strict and levels:
-            self._refuse_new_levels(table, levels)
+        if levels:
+            self._refuse_new_levels(table, [(at == UNKNOWN) & strict for at in levels])
         return Encoded(deviations, levels)
 
     def expand(self, rows: Encoded) -> Floats:
@@ -84,12 +83,12 @@ class Design:
             row, at = divmod(int(new.argmax()), new.shape[1])
             raise _new_gap(self.schema.numbers[at].name, row)
 
-    def _refuse_new_levels(self, table: Table, levels: list[Ints]) -> None:
-        for at, positions in enumerate(levels):
-            if UNKNOWN not in positions:
+    def _refuse_new_levels(self, table: Table, new_rows: list[Bools]) -> None:
+        for at, new in enumerate(new_rows):
+            if not np.count_nonzero(new):
                 continue
             name, column = self.schema.categories[at].name, table.categories[at]
-            row = int(positions.argmin())
+            row = int(new.argmax())
             if column.codes[row] < 0:
                 raise _new_gap(name, row)
             level = column.levels[column.codes[row]]

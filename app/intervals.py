@@ -29,7 +29,8 @@ class StudentIntervals(NamedTuple):
             some = slice(start, start + step)
             block = Encoded(rows.deviations[some], [levels[some] for levels in rows.levels])
             variances[some] += np.square((design.expand(block) + self.origin) @ self.root).sum(1)
-        return -float(stdtrit(self.degrees, (1 - coverage) / 2)) * np.sqrt(variances)
+        widths: Floats = -stdtrit(self.degrees, (1 - coverage) / 2) * np.sqrt(variances)
+        return widths
 
 
 class ConformalIntervals(NamedTuple):

@@ -1,91 +1,87 @@
-"""Prometheus metrics, added up over all the serving processes that share a folder."""
+"""Weighted metrics, as scikit-learn defines them, in a form that adds up over chunks of rows.
 
-import os
-from functools import cache
-from multiprocessing import parent_process
-from pathlib import Path
+Predictions come as a row for each model. A logistic model's are log-odds, against a y of 0 or 1.
+"""
+
+import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import psutil
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    generate_latest,
-    multiprocess,
-    values,
-)
+import numpy as np
 
-_BUCKETS = (0.0002, 0.001, 0.005, 0.02, 0.1, 0.5, 2, 10, 60, 600)
-_RESERVED_BYTES = 1 << 18
-_library: Any = multiprocess  # it has no annotations
+from app.arrays import Floats
+from app.documents import Metrics
+from app.families import FAMILIES, ModelName
 
+Tally = dict[str, Any]  # sums; for AUC, a list of pieces
+HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy"})
+CLASS_METRICS = ("log_loss", "auc", "accuracy")
 
-class PoolMetrics(NamedTuple):
-    waiting: Gauge
-    running: Gauge
-    seconds: Histogram
+_ROW_VALUES: dict[str, Callable[[Floats, Floats, float], Floats]] = {
+    "mse": lambda y, fitted, _: np.square(y - fitted),
+    "mae": lambda y, fitted, _: np.abs(y - fitted),
+    "pinball": lambda y, fitted, level: (y - fitted) * (level - (y < fitted)),
+    "log_loss": lambda y, fitted, _: np.logaddexp(0, (1 - 2 * y) * fitted),
+    "accuracy": lambda y, fitted, _: ((fitted > 0) == y) * 1.0,
+}
 
 
-class Metrics:
-    """Labels come from our own names alone, so no client can add a series."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        _share_through(folder)
-        self._requests = Counter(
-            "ridgeline_requests", "Requests answered.", ["method", "route", "status"], registry=None
-        )
-        self._seconds = _histogram("ridgeline_request_seconds", "Time to answer.", "route")
-        self._waiting = _gauge("ridgeline_tasks_waiting", "Tasks that wait for a worker.", "pool")
-        self._running = _gauge("ridgeline_tasks_running", "Tasks in a worker.", "pool")
-        self._cached = _gauge("ridgeline_model_cache_bytes", "Estimated size of cached models.")
-        self._series = cache(self._find_series)
-
-    def request(self, method: str, route: str, status: int, seconds: float) -> None:
-        count, duration = self._series(method, route, status)
-        count.inc()
-        duration.observe(seconds)
-
-    def pool(self, name: str) -> PoolMetrics:
-        seconds = _histogram(f"ridgeline_{name}_seconds", "Time in a worker.", "outcome")
-        return PoolMetrics(self._waiting.labels(name), self._running.labels(name), seconds)
-
-    def cached(self, size: float) -> None:
-        self._cached.set(size)
-
-    def render(self) -> bytes:
-        for path in self._folder.glob("gauge_*.db"):
-            if not psutil.pid_exists(pid := int(path.stem.rpartition("_")[2])):
-                _library.mark_process_dead(pid, self._folder)
-        registry = CollectorRegistry()
-        _library.MultiProcessCollector(registry, self._folder)
-        return generate_latest(registry)
-
-    def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
-        return self._requests.labels(method, route, status), self._seconds.labels(route)
+def defined(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
 
-def group_name() -> str:
-    """The same in all workers of one server, and in no other."""
-    parent = parent_process()
-    return f"metrics-{parent.pid if parent else os.getpid()}"
+class Meter(NamedTuple):
+    """Measures `names`. A `resolution` rounds log-odds, which bounds the size of an AUC tally."""
+
+    names: tuple[str, ...]
+    level: float = 0.5
+    resolution: float = 0.0
+
+    @classmethod
+    def of(cls, model: ModelName, level: float, resolution: float = 0.0) -> "Meter":
+        """The metrics that a model reports."""
+        if FAMILIES[model].loss == "logistic":
+            return cls(CLASS_METRICS, level, resolution)
+        return cls(("mse", "rmse", "mae", "r2", *["pinball"] * (model == "quantile")), level)
+
+    def row_values(self, name: str, y: Floats, fitted: Floats) -> Floats:
+        return _ROW_VALUES[name](y, fitted, self.level)
+
+    def tally(self, y: Floats, weights: Floats, fitted: Floats) -> Tally:
+        """For R² to keep its digits, y should be measured from one of its own values."""
+        sums: Tally = {"weight": weights.sum()}
+        for name in {"mse" if name in ("rmse", "r2") else name for name in self.names} - {"auc"}:
+            sums[name] = self.row_values(name, y, fitted) @ weights
+        if "r2" in self.names:
+            sums["y"], sums["y²"] = weights @ y, (weights * y) @ y
+        if "auc" in self.names:
+            if self.resolution:
+                fitted = np.round(fitted / self.resolution)
+            sums["ranks"] = [[_ranks(row, weights * y, weights * (1 - y)) for row in fitted]]
+        return sums
+
+    def value(self, name: str, sums: Tally) -> Floats:
+        """The metric of each model; NaN where it is not defined."""
+        if name == "auc":
+            return np.array([_auc(pieces) for pieces in zip(*sums["ranks"], strict=True)])
+        if name == "r2":
+            spread = sums["y²"] - sums["y"] ** 2 / sums["weight"]
+            return np.array(1 - sums["mse"] / (spread if spread > 1e-14 * sums["y²"] else np.nan))
+        if name == "rmse":
+            return np.sqrt(self.value("mse", sums))
+        return np.array(sums[name] / sums["weight"])
+
+    def report(self, sums: Tally) -> Metrics:
+        return {name: defined(self.value(name, sums)[0]) for name in self.names}
 
 
-def _share_through(folder: Path) -> None:
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
-    values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
-    # The library maps sparse files, and growing one on a full disk would kill the process.
-    for kind in ("counter", "histogram"):
-        unfinished = folder / f"{kind}_{os.getpid()}.part"
-        unfinished.write_bytes(bytes(_RESERVED_BYTES))
-        unfinished.replace(unfinished.with_suffix(".db"))
+def _ranks(scores: Floats, positive: Floats, negative: Floats) -> Floats:
+    """The distinct scores in order, over the weight of each class that has them."""
+    values, places = np.unique(scores, return_inverse=True)
+    return np.stack([values, np.bincount(places, positive), np.bincount(places, negative)])
 
 
-def _histogram(name: str, meaning: str, *labels: str) -> Histogram:
-    return Histogram(name, meaning, labels, buckets=_BUCKETS, registry=None)
-
-
-def _gauge(name: str, meaning: str, *labels: str) -> Gauge:
-    return Gauge(name, meaning, labels, multiprocess_mode="livesum", registry=None)
+def _auc(pieces: Iterable[Floats]) -> float:
+    _, positive, negative = _ranks(*np.hstack(list(pieces)))
+    pairs = positive.sum() * negative.sum()
+    return float(positive @ (np.cumsum(negative) - negative / 2) / pairs) if pairs else np.nan

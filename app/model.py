@@ -134,4 +134,5 @@ class Model:
 
 def probability(log_odds: Floats) -> Floats:
     small = np.exp(-np.abs(log_odds))
-    return np.where(log_odds > 0, 1.0, small) / (1 + small)
+    chances: Floats = np.where(log_odds > 0, 1.0, small) / (1 + small)
+    return chances

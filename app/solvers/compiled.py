@@ -1,0 +1,20 @@
+"""The one way in which loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that they vectorise, but infinities and NaN keep their meaning.
+_ARITHMETIC = {"reassoc", "contract", "nsz"}
+
+
+def compiled(arguments: str | None = None) -> Callable[[Function], Function]:
+    """With `arguments`, compiles at import, so that no request can meet a new signature."""
+    signature = () if arguments is None else (f"({arguments},)",)
+    decorator = numba.njit(
+        *signature, cache=True, nogil=True, fastmath=_ARITHMETIC, error_model="numpy"
+    )
+    return cast(Callable[[Function], Function], decorator)

@@ -1,0 +1,168 @@
+"""Quantile regression with an L1 penalty, solved to an exact vertex with a dual certificate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Bools, Floats, Ints
+from app.solvers.pivots import pivot
+
+_TOLERANCE = 1e-11
+_MAX_ROUNDS = 2000
+_SMOOTHING_STEPS = 12
+_WORTH_SMOOTHING = 25  # terms
+
+
+class Observations(NamedTuple):
+    """`columns` is terms × rows, each of about unit size; an intercept is a term like any other.
+
+    `jitter` is added to y while solving. It is far too small to matter, but it breaks the ties on
+    which the simplex method would stall.
+    """
+
+    columns: Floats
+    y: Floats
+    jitter: Floats
+    weights: Floats
+
+
+class Vertex(NamedTuple):
+    beta: Floats  # passes exactly through its pinned rows
+    jittered: Floats  # the same vertex of the jittered problem
+    optimal: bool
+
+
+class Simplex:
+    """Minimises 2 Σ w·pinball(y − Xβ) + Σ cost·|β|, each solve starting where the last ended.
+
+    Only the terms that are non-zero, or want to be, take part in the steps.
+    """
+
+    def __init__(self, data: Observations, level: float, start: Floats) -> None:
+        self._data, self._rows = data, len(data.y)
+        self._above, self._below = 2 * level * data.weights, 2 * (1 - level) * data.weights
+        self._beta, self._signs = start.copy(), np.sign(start)
+        self._residuals = data.y + data.jitter - start @ data.columns
+        self._slopes = np.where(self._residuals >= 0, self._above, -self._below)
+        self._pinned = np.empty(0, np.int64)  # rows with a residual of zero
+        self._loose = start != 0  # terms held where they started, until a step frees them
+        self._zero = start == 0  # terms held at zero
+        self._tolerance = _TOLERANCE * float(data.weights.sum() / np.sqrt(self._rows))
+        self._terms = np.empty(0, np.int64)
+        self._columns, self._gram = data.columns[:0], np.empty((0, 0))
+
+    def solve(self, costs: Floats) -> Vertex:
+        joining = (costs == 0) & self._zero
+        self._loose |= joining
+        self._zero &= ~joining
+        joining[:] = False
+        for _ in range(_MAX_ROUNDS):
+            terms = np.flatnonzero(~self._zero | joining)
+            self._focus(terms if len(costs) > 1.5 * len(terms) + 20 else np.arange(len(costs)))
+            moved, duals = self._walk(costs[self._terms])
+            if moved and duals is None:
+                continue
+            assert duals is not None
+            joining = self._wanting(duals, costs)
+            if not joining.any():
+                return self._vertex(duals, costs)
+        return Vertex(self._beta.copy(), self._beta.copy(), False)
+
+    def descent(self, costs: Floats) -> Floats:
+        """Minus a subgradient of the loss, for each term, at the optimum for these costs."""
+        self.solve(costs)
+        return self._data.columns @ self._duals
+
+    def _focus(self, terms: Ints) -> None:
+        if not np.array_equal(terms, self._terms):
+            everything = len(terms) == len(self._beta)
+            self._terms = terms
+            self._columns = self._data.columns if everything else self._data.columns[terms]
+            self._gram = self._columns @ self._columns.T + 1e-6 * np.eye(len(terms))
+
+    def _walk(self, costs: Floats) -> tuple[int, Floats | None]:
+        """Pivots from freshly inverted pins. Gives the rows' duals once no edge descends."""
+        terms, rows = self._terms, self._rows
+        zero, loose = np.flatnonzero(self._zero[terms]), np.flatnonzero(self._loose[terms])
+        pins = np.concatenate([self._pinned, rows + zero, -1 - loose])
+        normals = np.vstack([self._columns[:, self._pinned].T, np.eye(len(terms))[[*zero, *loose]]])
+        edges = np.ascontiguousarray(np.linalg.inv(normals.T))
+        lengths = np.maximum(np.einsum("ij,ij->i", edges @ self._gram, edges), 1e-300)
+        residuals = np.concatenate([self._residuals, -self._beta[terms]])
+        slopes = np.concatenate([self._slopes, -self._signs[terms] * costs])
+        descent = self._columns @ self._slopes + slopes[rows:]
+        sides = np.concatenate([self._above, costs]), np.concatenate([self._below, costs])
+        most = 200 + 2 * len(terms)
+        state = (residuals, slopes, descent, edges, lengths, pins)
+        moved = pivot(self._columns, self._gram, *sides, *state, self._tolerance, most)
+
+        self._residuals, self._slopes = residuals[:rows], slopes[:rows]
+        self._beta[terms] = -residuals[rows:]
+        self._signs[terms] = np.sign(np.where(costs > 0, -slopes[rows:], self._beta[terms]))
+        on_row = (pins >= 0) & (pins < rows)
+        self._pinned = pins[on_row]
+        self._zero[terms], self._loose[terms] = False, False
+        self._zero[terms[pins[pins >= rows] - rows]] = True
+        self._loose[terms[-1 - pins[pins < 0]]] = True
+        self._beta[self._zero] = 0.0
+        if moved == most:
+            return moved, None
+        self._duals = self._slopes.copy()
+        self._duals[self._pinned] = -(edges[on_row] @ descent)
+        return moved, self._duals
+
+    def _wanting(self, duals: Floats, costs: Floats) -> Bools:
+        """The terms outside the working set that would lower the objective most."""
+        wanting = np.zeros(len(costs), bool)
+        if len(self._terms) < len(costs):
+            excess = np.abs(self._data.columns @ duals) - costs * (1 + 1e-9) - self._tolerance
+            excess[self._terms] = 0.0
+            if excess.max() > 0:
+                # Near misses join too: they are likely to be wanted once the others have moved.
+                excess[self._terms] = -np.inf
+                most = min(20 + len(self._terms) // 4, len(costs))
+                wanting[np.argpartition(excess, -most)[-most:]] = True
+        return wanting & self._zero
+
+    def _vertex(self, duals: Floats, costs: Floats) -> Vertex:
+        """Solves the pins afresh, and checks the result against the bound that the duals give."""
+        columns, y, jitter, weights = self._columns, *self._data[1:]
+        pinned, moving = self._pinned, ~(self._zero | self._loose)[self._terms]
+        both = np.tile(self._beta[self._terms] * ~moving, (2, 1))
+        targets = np.stack([y[pinned], (y + jitter)[pinned]]) - both @ columns[:, pinned]
+        both[:, moving] = np.linalg.solve(columns[np.ix_(moving, pinned)].T, targets.T).T
+        beta, costs = both[0], costs[self._terms]
+        residuals = y - beta @ columns
+        objective = np.maximum(self._above * residuals, -self._below * residuals).sum()
+        objective += costs @ np.abs(beta)
+        duals = np.clip(duals, -self._below, self._above)
+        pull = columns @ duals
+        bound = duals @ residuals + np.clip(pull, -costs, costs) @ beta
+        feasible = np.all(np.abs(pull) <= costs * (1 + 1e-7) + 1e-9 * weights.sum())
+        slack = 1e-9 * objective + 4 * weights @ np.abs(jitter)
+        full = np.zeros((2, len(self._beta)))
+        full[:, self._terms] = both
+        return Vertex(full[0], full[1], bool(feasible and objective - bound <= slack))
+
+
+def smoothed_start(data: Observations, level: float, costs: Floats) -> Floats:
+    """A point near the optimum, by reweighted least squares (Hunter and Lange, 2000).
+
+    With many terms, a few of these matrix products save thousands of simplex steps.
+    """
+    columns, y, _, weights = data
+    terms, rows = columns.shape
+    beta = np.zeros(terms)
+    if not _WORTH_SMOOTHING <= terms <= rows / 2 or costs.any() or not y.any():
+        return beta
+    tilt, sizes = columns @ weights * (2 * level - 1), np.full(rows, np.abs(y).mean())
+    for _ in range(_SMOOTHING_STEPS):
+        root = np.sqrt(weights / sizes)
+        scaled = columns * root
+        gram = scaled @ scaled.T
+        gram[np.diag_indices(terms)] *= 1 + 1e-9
+        gram[np.diag_indices(terms)] += 1e-12 * gram.diagonal().mean()
+        beta = np.linalg.solve(gram, scaled @ (y * root) + tilt)
+        sizes = np.abs(y - beta @ columns)
+        sizes += 1e-3 * np.median(sizes) + 1e-9 * np.abs(y).mean()
+    return beta

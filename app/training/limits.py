@@ -1,0 +1,39 @@
+"""What a fit may ask for. Each limit is checked before the memory is."""
+
+from app.errors import TooLargeError
+
+MAX_LEVELS = 5_000
+MAX_TERMS = 12_000  # where the terms' cross-products are formed
+MAX_STREAMED_TERMS = 1_000  # where each fold's cross-products travel from every chunk
+MAX_DENSE_CELLS = 250_000_000  # rows × terms, where the encoded rows are held whole
+MAX_FITS = 10_000_000  # folds × alphas, over all models and l1_ratios
+LARGEST, SMALLEST = 1e100, 1e-100  # a column's magnitude, so that products of squares exist
+
+
+def check_dense(rows: int, terms: int) -> None:
+    if rows * terms > MAX_DENSE_CELLS:
+        detail = (
+            f"This fit would hold {rows:,} rows × {terms:,} terms, past the limit of "
+            f"{MAX_DENSE_CELLS:,} cells. Exclude columns, above all those with many levels."
+        )
+        raise TooLargeError("too_many_cells", detail)
+
+
+def check_terms(terms: int, streamed: bool) -> None:
+    most = MAX_STREAMED_TERMS if streamed else MAX_TERMS
+    if terms > most:
+        why = "A table read in chunks" if streamed else "A table with more rows than terms"
+        detail = (
+            f"The columns and their levels make {terms:,} terms. {why} is fitted from the terms' "
+            f"cross-products, which allows at most {most:,}. Exclude some columns."
+        )
+        raise TooLargeError("too_many_columns", detail)
+
+
+def check_fits(folds: int, alphas: int) -> None:
+    if folds * alphas > MAX_FITS:
+        detail = (
+            f"{folds:,} folds × {alphas:,} alphas is past the limit of {MAX_FITS:,} fits. "
+            "Use fewer folds, models or alphas."
+        )
+        raise TooLargeError("too_many_fits", detail, "folds")

@@ -1,0 +1,115 @@
+"""The compiled loops over rows: what BLAS cannot do, and numpy only with copies."""
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.solvers.compiled import compiled
+
+_TILE = 32
+
+
+@compiled("Array(f8, 2, 'A', readonly=True), i8[::1], f8[::1], i8[::1], i8[::1], f8[:,::1]")
+def arrange(
+    numbers: Floats, columns: Ints, shift: Floats, flagged: Ints, places: Ints, out: Floats
+) -> None:
+    """Copies each row to its place (none if negative), shifted, with a gap as 0 and a flag."""
+    count = len(columns)
+    for i, place in enumerate(places):
+        if place < 0:
+            continue
+        row = out[place]
+        for j in range(count):
+            row[j] = numbers[i, columns[j]] - shift[j]
+        for at, j in enumerate(flagged):
+            gap = np.isnan(row[j])
+            row[count + at] = gap
+            if gap:
+                row[j] = 0.0
+
+
+@compiled("f8[:,::1], f8[::1], f8[::1], f8[::1]")
+def centred(dense: Floats, y: Floats, weights: Floats, mean: Floats) -> Floats:
+    """√weight · (value − mean), with y as a last column."""
+    rows, width = dense.shape
+    out = np.empty((rows, width + 1))
+    for i in range(rows):
+        root = np.sqrt(weights[i])
+        for j in range(width):
+            out[i, j] = (dense[i, j] - mean[j]) * root
+        out[i, width] = (y[i] - mean[width]) * root
+    return out
+
+
+@compiled("i4[:,::1], f8[::1], f8[:,::1], f8[:,::1], f8[:,::1]")
+def level_products(
+    levels: Ints, weights: Floats, values: Floats, by_value: Floats, by_level: Floats
+) -> None:
+    """Adds each level's products with the rows of `centred`, and its weight with each level."""
+    for i in range(len(levels)):
+        root = np.sqrt(weights[i])
+        for level in levels[i]:
+            for j in range(values.shape[1]):
+                by_value[level, j] += root * values[i, j]
+            for other in levels[i]:
+                by_level[level, other] += weights[i]
+
+
+@compiled("i4[:,::1], f8[:,:], f8[:,::1]")
+def add_level_effects(levels: Ints, effects: Floats, out: Floats) -> None:
+    for model in range(len(out)):
+        for i in range(len(levels)):
+            for level in levels[i]:
+                out[model, i] += effects[model, level]
+
+
+@compiled("i4[:,::1], f8[:,:], f8[:,:]")
+def sum_by_level(levels: Ints, values: Floats, out: Floats) -> None:
+    for model in range(len(out)):
+        for i in range(len(levels)):
+            for level in levels[i]:
+                out[model, level] += values[model, i]
+
+
+@compiled(
+    "f8[:,::1], i4[:,::1], i8[::1], i8[::1], f8[::1], i8[::1], f8[::1], f8[::1], f8[::1], f8[:,:]"
+)
+def term_values(
+    dense: Floats,
+    levels: Ints,
+    slots: Ints,
+    flags: Ints,
+    fills: Floats,
+    term_of_level: Ints,
+    centre: Floats,
+    per_term: Floats,
+    per_row: Floats,
+    out: Floats,
+) -> None:
+    """Writes terms × rows of (value − centre) · per_term · per_row, a tile of rows at a time."""
+    rows, width = dense.shape
+    for start in range(0, rows, _TILE):
+        stop = min(start + _TILE, rows)
+        for term, slot in enumerate(slots):
+            flag, fill, middle, unit = flags[term], fills[term], centre[term], per_term[term]
+            for i in range(start, stop):
+                value = dense[i, slot] if slot < width else 0.0
+                if flag >= 0:
+                    value += fill * dense[i, flag]
+                out[term, i] = (value - middle) * unit * per_row[i]
+        for i in range(start, stop):
+            for level in levels[i]:
+                term = term_of_level[level]
+                if term >= 0:
+                    out[term, i] = (1 - centre[term]) * per_term[term] * per_row[i]
+
+
+@compiled("i8[::1], i8")
+def scatter(index: Ints, salt: int) -> Floats:
+    """A number in [0, 1) for each row that looks random, and is the same wherever the row is."""
+    out = np.empty(len(index))
+    for at, row in enumerate(index):
+        mixed = np.uint64(2 * row + salt + 1) * np.uint64(0x9E3779B97F4A7C15)
+        for _ in range(2):
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+        out[at] = (mixed >> np.uint64(11)) * 2.0**-53
+    return out

@@ -1,0 +1,33 @@
+"""Work is spread over the cores by threads, each of which runs BLAS on one core."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the limit below reaches it)
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CORES: int = cpu_count()
+_NAME = "training"
+
+threadpool_limits(1)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, _NAME)
+
+
+def spread(
+    function: Callable[[Item], Result], items: Iterable[Item], worthwhile: bool = True
+) -> Iterator[Result]:
+    """`map`, on all cores unless the work is small or is already one thread's share."""
+    if not worthwhile or threading.current_thread().name.startswith(_NAME):
+        return map(function, items)
+    return _pool().map(function, items)

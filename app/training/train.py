@@ -1,0 +1,87 @@
+"""The way through training: prepare the rows, choose a penalty, fit, and describe the result."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import orjson
+
+from app.families import FAMILIES
+from app.model import Model
+from app.options import CvOptions, FitOptions, TrainOptions
+from app.tables import RawTable, Source, open_json
+from app.training.chunks import runner
+from app.training.fitting import Fit, Request, final_fit
+from app.training.prepare import prepare
+from app.training.problem import Setting
+from app.training.progress import Progress
+from app.training.selection import Choice, cross_validate
+from app.training.summary import build_model
+from app.training.validation import Problems
+
+
+def train(
+    load: Callable[[], RawTable | Source],
+    options: FitOptions | CvOptions,
+    progress: Callable[[float], None] = lambda _: None,
+    scheduler: str | None = None,
+) -> Model:
+    """`load` is called once, and what it returns is let go as soon as it has been encoded."""
+    options, stages = _with_default_search(options), Progress(progress)
+    with runner(scheduler if options.source else None) as run:
+        data, dropped = prepare(load, options, run, stages)
+        setting = Setting.of(data.layout, options)
+        whole = Problems(data, setting, data.split.whole)
+        if isinstance(options, CvOptions):
+            choices = cross_validate(data, setting, whole, options, stages)
+            stages.stage(0.99, one_pass=True)
+            fit = _refit(whole, choices[0])
+        else:
+            stages.stage(0.99, one_pass=options.family.loss == "squared")
+            choices, fit = [], final_fit(whole, _request(options, data.moments.weight), None)
+        return build_model(fit, whole, choices, dropped, options)
+
+
+def _with_default_search(options: FitOptions | CvOptions) -> FitOptions | CvOptions:
+    """A model that has no safe default alpha gets the one that `/cv` would pick."""
+    if isinstance(options, CvOptions) or options.by_lambdas:
+        return options
+    if options.alpha is not None or options.family.alpha is not None:
+        return options
+    shared = {name: getattr(options, name) for name in TrainOptions.model_fields}
+    return CvOptions.model_validate(shared | {"model": options.model, "l1_ratio": options.l1_ratio})
+
+
+def _request(options: FitOptions, weight: float) -> Request:
+    family = options.family
+    if options.by_lambdas:
+        lambdas = options.lambda1 or 0.0, options.lambda2 or 0.0
+        return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas)
+    alpha = family.alpha or 0.0 if options.alpha is None else options.alpha
+    ratio = family.l1_ratio if options.l1_ratio is None else options.l1_ratio
+    return Request(options.model, alpha, ratio, *family.lambdas(alpha, ratio, weight))
+
+
+def _refit(whole: Problems, choice: Choice) -> Fit:
+    candidate = choice.trial.candidate
+    problem = whole.get(candidate.penalised)
+    lambdas = candidate.family.lambdas(choice.alpha, candidate.l1_ratio, problem.weight)
+    request = Request(candidate.model, choice.alpha, candidate.l1_ratio, *lambdas)
+    same_terms = whole.get(request.penalised) is problem
+    return final_fit(whole, request, choice.trial.thetas[choice.chosen] if same_terms else None)
+
+
+def warm_up() -> None:
+    """Fits each model once, so that no request pays for a first call."""
+    x = np.sin(np.arange(24.0)).reshape(12, 2)
+    body = orjson.dumps({"X": x.tolist(), "y": [0, 1, 1] * 4})
+    for model in FAMILIES:
+        raw, given = open_json(body, len(body))
+        assert raw is not None
+        penalty = {"alphas": [0.1]} if FAMILIES[model].penalised else {}
+        options = CvOptions.model_validate({"model": model, "folds": 2, **given, **penalty})
+        train(partial(_same, raw), options)
+
+
+def _same(raw: RawTable) -> RawTable:
+    return raw
