@@ -1,0 +1,48 @@
+"""A model's plots and exports."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from app.api.answers import Reference, TheService, json_answer
+from app.api.openapi import BINARY
+from app.report.exports import EXPORTS, ExportFormat, export_model
+from app.report.plots import PictureFormat, Plot, PlotKind, plot_numbers, plot_picture
+
+router = APIRouter(tags=["plots and exports"])
+
+_PICTURE_TYPES: dict[PictureFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
+_INERT = {  # these files hold users' text, and a browser may open one as a document
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def _answers_with(*media_types: str) -> dict[str, Any]:
+    content = {media_type: {"schema": BINARY} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+@router.get("/models/{id}/plots/{kind}.json", response_model=Plot)
+async def get_plot_numbers(id: Reference, kind: PlotKind, service: TheService) -> Response:
+    """The numbers that a plot is drawn from."""
+    return json_answer(plot_numbers(await service.model(id), kind))
+
+
+@router.get("/models/{id}/plots/{kind}.{format}", **_answers_with(*_PICTURE_TYPES.values()))
+async def get_plot(
+    id: Reference, kind: PlotKind, format: PictureFormat, service: TheService
+) -> Response:
+    """A plot as a picture. Only cross-validated models have `cv` and `path`."""
+    plot = plot_numbers(await service.model(id), kind)
+    picture = await service.offload(plot_picture, plot, format)
+    return Response(picture, headers=_INERT, media_type=_PICTURE_TYPES[format])
+
+
+@router.get("/models/{id}/export", **_answers_with(*(it.media_type for it in EXPORTS.values())))
+async def export(id: Reference, format: ExportFormat, service: TheService) -> Response:
+    """The model as a scikit-learn pipeline, an SQL expression or an ONNX graph."""
+    model, kind = await service.model(id), EXPORTS[format]
+    content = await service.offload(export_model, model, format)
+    saved_as = {"Content-Disposition": f'attachment; filename="{model.id}.{kind.extension}"'}
+    return Response(content, headers=_INERT | saved_as, media_type=kind.media_type)

@@ -1,0 +1,86 @@
+"""The Open Inference Protocol's tensors, in JSON and in its binary extension."""
+
+import io
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from app.errors import InvalidError
+
+Datatype = Literal[
+    "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",
+    "FP16", "FP32", "FP64", "BYTES",
+]  # fmt: skip
+Parameters = dict[str, Any]
+
+_LENGTH_BYTES = 4  # before each element of a binary BYTES tensor
+
+
+class Tensor(BaseModel):
+    name: str
+    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2)
+    datatype: Datatype
+    parameters: Parameters | None = None
+    data: list[Any] | None = Field(None, description="In row-major order, flat or nested.")
+
+    def cells(self, binary: io.BytesIO) -> list[Any]:
+        """The elements as a flat list. If they are binary, they are the next in `binary`."""
+        size = (self.parameters or {}).get("binary_data_size")
+        cells = self._flat() if size is None else self._unpack(_take(binary, size, self))
+        if len(cells) != math.prod(self.shape):
+            raise self.fault(f"has {len(cells)} elements, which is not its shape {self.shape}")
+        if math.inf in cells or -math.inf in cells:
+            raise self.fault("holds an infinite number")
+        return cells
+
+    def fault(self, what: str) -> InvalidError:
+        name = self.name[:200]
+        return InvalidError("invalid_tensor", f"The input {name!r} {what}.", column=name)
+
+    def _flat(self) -> list[Any]:
+        data = self.data or []
+        if all(isinstance(row, list) and len(row) == self.shape[-1] for row in data):
+            data = [cell for row in data for cell in row]
+        if not {list, dict}.isdisjoint(map(type, data)):
+            raise self.fault(f"is nested in another way than its shape {self.shape}")
+        return data
+
+    def _unpack(self, content: bytes) -> list[Any]:
+        try:
+            if self.datatype == "BYTES":
+                return self._texts(content)
+            cells: list[Any] = np.frombuffer(content, _dtype(self.datatype)).tolist()
+        except ValueError:
+            raise self.fault(f"has bytes that are not {self.datatype} values") from None
+        return cells
+
+    def _texts(self, content: bytes) -> list[str]:
+        stream, texts = io.BytesIO(content), []
+        while stream.tell() < len(content):
+            length = int.from_bytes(_take(stream, _LENGTH_BYTES, self), "little")
+            texts.append(_take(stream, length, self).decode())
+        return texts
+
+
+def datatype_of(value: object) -> Datatype:
+    kinds: dict[type, Datatype] = {str: "BYTES", bool: "BOOL", int: "INT64"}
+    return kinds.get(type(value), "FP64")
+
+
+def pack(cells: list[Any], datatype: Datatype) -> bytes:
+    if datatype != "BYTES":
+        return np.array(cells, _dtype(datatype)).tobytes()
+    texts = (cell.encode() for cell in cells)
+    return b"".join(len(text).to_bytes(_LENGTH_BYTES, "little") + text for text in texts)
+
+
+def _dtype(datatype: Datatype) -> np.dtype[Any]:
+    return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
+
+
+def _take(stream: io.BytesIO, size: object, tensor: Tensor) -> bytes:
+    if type(size) is not int or not 0 <= size < 2**32 or len(content := stream.read(size)) < size:
+        raise tensor.fault("has fewer bytes than it states")
+    return content
