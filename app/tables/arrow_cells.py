@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from app.arrays import Floats
 from app.errors import InvalidError
-from app.tables.buffers import to_floats
+from app.tables.buffers import from_numpy, to_floats
 from app.tables.cells import GAP, Cells, clean
 from app.tables.table import ColumnType
 
 _TICKS_A_DAY = {"s": 86_400.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
-_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
-_BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
+TEXTS = (
+    *(pa.string(), pa.large_string(), pa.string_view()),
+    *(pa.binary(), pa.large_binary(), pa.binary_view()),
+)
 # Matches all that `tidy` or `level_text` might change.
 _UNTIDY = r"^$|^ | $|[^ -~]|\.0$|^(?i:true|false)$"
 _LAZY_FROM = 1000
@@ -71,7 +73,9 @@ def arrow_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     if pa.types.is_dictionary(column.type):
         return _dictionary_cells(name, column, typed)
     if pa.types.is_run_end_encoded(column.type):
-        column = pc.run_end_decode(column)
+        runs = [_as_dictionary(chunk) for chunk in column.chunks]
+        kind = pa.dictionary(pa.int32(), column.type.value_type)
+        return _dictionary_cells(name, pa.chunked_array(runs, kind), typed)
     if isinstance(column.type, pa.BaseExtensionType):
         column = column.cast(column.type.storage_type)
     if pa.types.is_nested(column.type):
@@ -83,7 +87,7 @@ def arrow_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.decimal256(76, column.type.scale))
     encoded = pc.dictionary_encode(column).combine_chunks()
-    quoted = typed and column.type in _TEXTS + _BINARIES
+    quoted = typed and column.type in TEXTS
     return _tidied(Cells(_codes(encoded.indices), [], quoted), encoded.dictionary)
 
 
@@ -104,6 +108,12 @@ def _dictionary_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     return cells.recoded(value if used.get(at) else None for at, value in enumerate(cells.values))
 
 
+def _as_dictionary(runs: pa.RunEndEncodedArray) -> pa.DictionaryArray:
+    ends = np.minimum(to_floats(runs.run_ends), len(runs)).astype(np.int64)
+    codes = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(ends, prepend=0))
+    return pa.DictionaryArray.from_arrays(from_numpy(codes), runs.values)
+
+
 def _codes(indices: pa.Array) -> Any:
     if not indices.null_count and len(indices):
         return np.from_dlpack(indices.cast(pa.int32()))
@@ -111,7 +121,7 @@ def _codes(indices: pa.Array) -> Any:
 
 
 def _tidied(cells: Cells, distinct: pa.Array) -> Cells:
-    if distinct.type in _TEXTS + _BINARIES:
+    if distinct.type in TEXTS:
         distinct = distinct.cast(pa.large_string())
         many = len(distinct) > _LAZY_FROM
         if many and not pc.any(pc.match_substring_regex(distinct, _UNTIDY)).as_py():

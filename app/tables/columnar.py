@@ -25,7 +25,11 @@ class Columnar(RawTable):
 
     typed = True
 
-    def __init__(self, header: Sequence[str], load: Callable[[], pa.Table]) -> None:
+    def __init__(
+        self, header: Sequence[str], load: Callable[[], pa.Table], decoded: bool = False
+    ) -> None:
+        """`decoded` says that `load` makes a copy of its own, which is worth freeing."""
+        self.decoded = decoded
         self._header = tuple(header)
         self._load = load
         self._table: pa.Table | None = None
@@ -65,16 +69,17 @@ class Columnar(RawTable):
     def block(self, keys: Block) -> Floats | None:
         table, rows = self.table, self.rows
         present, places = _split(keys)
-        block = np.empty((rows, len(keys)), order="F")
         if not present or not rows:
-            return block
+            return np.empty((rows, len(keys)), order="F")
         if present != list(range(table.num_columns)):
             table = table.select(present)
+        lets_go = self.decoded and rows * len(keys) > _LARGE_CELLS
+        if len(present) == len(keys) and not lets_go:
+            return _matrix(table)
         pieces = table.to_batches(piece_rows(len(present)))
-        if block.size > _LARGE_CELLS and all(
-            stored_type(t) == "number" for t in table.schema.types
-        ):
+        if lets_go and all(stored_type(kind) == "number" for kind in table.schema.types):
             self._table = table = None
+        block = np.empty((rows, len(keys)), order="F")
         return block if _drain(pieces, block, places) else None
 
     def _signature(self, schema: object) -> tuple[str, ...]:
@@ -99,21 +104,26 @@ def _split(keys: Block) -> tuple[list[Key], list[int] | slice]:
     return present, slice(None) if len(present) == len(keys) else places
 
 
+def _matrix(columns: pa.Table | pa.RecordBatch) -> Floats | None:
+    """A copy, if all are finite numbers and gaps."""
+    try:
+        tensor = columns.to_tensor(null_to_nan=True, row_major=False)
+    except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
+        return None
+    values = np.asarray(tensor, np.float64)
+    return None if np.isinf(values).any() else values
+
+
 def _drain(pieces: list[pa.RecordBatch], block: Floats, places: list[int] | slice) -> bool:
     """Moves the pieces into the block, and frees each. False unless all are finite numbers."""
-    pieces.reverse()
+    pieces[:] = filter(len, reversed(pieces))
     start = 0
     while pieces:
-        if not len(piece := pieces.pop()):
-            continue
-        try:
-            values = np.asarray(piece.to_tensor(null_to_nan=True, row_major=False))
-        except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
+        if (values := _matrix(pieces.pop())) is None:
             return False
-        if np.isinf(values).any():
-            return False
-        block[start : start + len(values), places] = values
-        start += len(values)
-        if block.size > _LARGE_CELLS and len(pieces) % 4 == 0:
+        stop = start + len(values)
+        block[start:stop, places] = values
+        if stop * values.shape[1] // _LARGE_CELLS > start * values.shape[1] // _LARGE_CELLS:
             pa.default_memory_pool().release_unused()
+        start = stop
     return True

@@ -38,7 +38,7 @@ class Delimited(Columnar):
 
     def __init__(self, body: pa.Buffer, dialect: Dialect, options: ReadOptions) -> None:
         """`body` is the UTF-8 text below the header."""
-        super().__init__(dialect.header, self._parse)
+        super().__init__(dialect.header, self._parse, decoded=True)
         self._body, self._dialect, self._options = body, dialect, options
         columns = list(
             zip(*(row for row in dialect.sample if len(row) == len(dialect.header)), strict=True)

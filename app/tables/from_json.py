@@ -10,7 +10,7 @@ from app.errors import InvalidError, UnreadableError
 from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, tidy
-from app.tables.objects import Columns, Matrix, Records
+from app.tables.objects import Columns, Matrix, Records, refuse_repeated_keys
 from app.tables.raw import RawTable
 
 Beside = dict[Key, Sequence[Any]]
@@ -23,28 +23,28 @@ def open_json(body: bytes, max_bytes: int) -> tuple[RawTable | None, dict[str, A
     if type(request) is not dict:
         detail = 'The body must be a JSON object, with the table under "data" or "X".'
         raise InvalidError("invalid_table", detail)
-    return _take_table(request, _has_truths(body), max_bytes), request
+    return _take_table(request, body, max_bytes), request
 
 
 def read_json(content: bytes, max_bytes: int) -> RawTable:
     """A file that holds what `data` would, or a request, or a table as pandas writes it."""
-    document, truths = _parse(content), _has_truths(content)
+    document = _parse(content)
     if isinstance(document, dict):
         if document.keys() - {"index"} == {"columns", "data"}:
             document = {"X": document["data"], "feature_names": document["columns"]}
-        if _is_request(document) and (table := _take_table(document, truths, max_bytes)):
+        if _is_request(document) and (table := _take_table(document, content, max_bytes)):
             return table
         if all(isinstance(column, dict) for column in document.values()):
             labels = dict.fromkeys(label for column in document.values() for label in column)
             check_cells(len(labels), len(document), max_bytes)
             document = {name: list(map(column.get, labels)) for name, column in document.items()}
-    return _data(document, {}, truths, max_bytes)
+    return _data(document, content, max_bytes)
 
 
 def read_json_lines(content: bytes, max_bytes: int) -> RawTable:
     lines = filter(bytes.strip, content.splitlines())
     records = [_parse(line, row) for row, line in enumerate(lines)]
-    return _data(records, {}, _has_truths(content), max_bytes)
+    return _data(records, content, max_bytes)
 
 
 def _parse(text: bytes, row: int | None = None) -> Any:
@@ -75,12 +75,12 @@ def _is_request(document: dict[str, Any]) -> bool:
     return isinstance(inner, list) and bool(inner) and isinstance(inner[0], list | dict)
 
 
-def _take_table(request: dict[str, Any], truths: bool, max_bytes: int) -> RawTable | None:
+def _take_table(request: dict[str, Any], text: bytes, max_bytes: int) -> RawTable | None:
     data, matrix = request.pop("data", None), request.pop("X", None)
     if matrix is not None and data is not None:
         raise InvalidError("conflicting_options", "Send the table as data or as X, not both.", "X")
     if matrix is not None:
-        return _matrix(matrix, request, truths)
+        return _matrix(matrix, request, _has_truths(text))
     for option in ("y", "feature_names"):
         if request.pop(option, None) is not None:
             detail = f"{option} goes with X. With data, name the column to predict in target."
@@ -88,13 +88,16 @@ def _take_table(request: dict[str, Any], truths: bool, max_bytes: int) -> RawTab
     if isinstance(request.get("weights"), list):
         detail = "A list of weights goes with X. With data, name the column that holds them."
         raise InvalidError("invalid_table", detail, "weights")
-    return None if data is None else _data(data, {}, truths, max_bytes)
+    if data is None:
+        return None
+    lists = list(map(type, request.values())).count(list) if type(data) is dict else 0
+    return _data(data, text, max_bytes, lists)
 
 
-def _data(data: Any, beside: Beside, truths: bool, max_bytes: int) -> RawTable:
+def _data(data: Any, text: bytes, max_bytes: int, other_lists: int = 0) -> RawTable:
     if type(data) is list:
         _check_rows(data, dict, "data", "an object. Send rows that are lists as X")
-        return Records(data, beside, truths, max_bytes)
+        return Records(data, _has_truths(text), max_bytes, text)
     if type(data) is not dict:
         detail = "data must be a list of records or an object of columns."
         raise InvalidError("invalid_table", detail, "data")
@@ -102,6 +105,8 @@ def _data(data: Any, beside: Beside, truths: bool, max_bytes: int) -> RawTable:
     rows = len(first) if isinstance(first, list) else 0
     for name, column in data.items():
         _check_column(column, rows, name, "data")
+    if text.count(b"[") > len(data) + other_lists:  # the parser dropped one, or text holds a [
+        refuse_repeated_keys(text)
     return Columns(dict(zip(column_names(data), data, strict=True)), data, rows)
 
 

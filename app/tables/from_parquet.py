@@ -5,11 +5,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from app.tables.arrow_cells import TEXTS
 from app.tables.buffers import reading
 from app.tables.columnar import Columnar, piece_rows
 from app.tables.limits import check_cells, check_unpacked
 
 PARQUET_MAGIC = b"PAR1"
+_TEXT_ROWS = 1024
 _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 
@@ -28,7 +30,7 @@ def read_parquet(content: pa.Buffer, max_bytes: int) -> Columnar:
         with reading("Parquet"):
             return _load(file, max_bytes)
 
-    return Columnar(header, load)
+    return Columnar(header, load, decoded=True)
 
 
 def open_parquet(source: Any, **options: Any) -> pq.ParquetReader:
@@ -66,7 +68,11 @@ def _load(file: pq.ParquetReader, max_bytes: int) -> pa.Table:
     """Lists may be of any length and no model can use them, so an empty record stands in."""
     flat, groups = flat_columns(file), list(range(file.num_row_groups))
     pieces, size = [], 0
-    for piece in file.iter_batches(piece_rows(len(flat)), groups, list(flat.values())):
+    # Text that is no dictionary is of unknown size until it is read, so it comes in small pieces.
+    rows = piece_rows(len(flat)) * 4
+    if any(kind in TEXTS for kind in file.schema_arrow.types):
+        rows = _TEXT_ROWS
+    for piece in file.iter_batches(rows, groups, list(flat.values())):
         # The footer may lie. Halved, since buffers are padded and dictionaries repeat.
         size += piece.get_total_buffer_size() // 2
         check_unpacked(size, max_bytes)

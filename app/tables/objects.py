@@ -1,6 +1,8 @@
 """Tables of Python values, as JSON and worksheets give them. No dataframe library is involved."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import json
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain, islice, starmap
 from operator import itemgetter
@@ -12,11 +14,13 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import InvalidError
+from app.options import ReadOptions
 from app.tables.cells import Cells, cells_of
 from app.tables.layout import Block, Key, match_keys
 from app.tables.limits import check_cells
 from app.tables.names import column_names
 from app.tables.raw import RawTable
+from app.tables.survey import Survey
 from app.tables.table import ColumnType, Schema
 
 _NUMBERS = {int, float, type(None)}
@@ -129,11 +133,9 @@ class Rows(Columns):
 class Records(Rows):
     """An object for each row. A key that a record lacks is a gap."""
 
-    def __init__(
-        self, rows: list[Any], beside: dict[Key, Sequence[Any]], truths: bool, max_bytes: int
-    ) -> None:
-        super().__init__(rows, beside, truths)
-        self._max_bytes = max_bytes
+    def __init__(self, rows: list[Any], truths: bool, max_bytes: int, text: bytes) -> None:
+        super().__init__(rows, {}, truths)
+        self._max_bytes, self._text = max_bytes, text
 
     @cached_property
     def keys(self) -> dict[str, Key]:
@@ -141,11 +143,18 @@ class Records(Rows):
         if len(set().union(*self._lines)) > len(header):
             header = dict.fromkeys(chain.from_iterable(self._lines))
         self._check_sparse(len(header))
-        keys = [*header, *self._columns]
-        return dict(zip(column_names(list(map(str, keys))), keys, strict=True))
+        return dict(zip(column_names(header), header, strict=True))
 
     def column(self, key: Key) -> Sequence[Any]:
-        return self._columns[key] if key in self._columns else [row.get(key) for row in self._lines]
+        return [row.get(key) for row in self._lines]
+
+    def survey(
+        self, names: Sequence[str], categorical: Collection[str], options: ReadOptions
+    ) -> list[Survey | ColumnType]:
+        # A table with two columns of one name has them in its first record.
+        refuse_repeated_keys(self._text[: 4096 + 100 * len(self.keys)])
+        self._text = b""
+        return super().survey(names, categorical, options)
 
     def _signature(self, schema: Schema) -> Hashable:
         if self._lines and not self._lines[0].keys() >= schema.by_name.keys():
@@ -202,6 +211,17 @@ class Matrix(Rows):
             raise InvalidError("wrong_width", detail, "X")
         beside = {str(key): key for key in self._columns}
         return [*range(features), *match_keys(schema.names[features:], beside)]
+
+
+def refuse_repeated_keys(text: bytes) -> None:
+    """orjson keeps the last value of a key without a word. `text` may be cut off anywhere."""
+
+    def check(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            column_names([key for key, _ in pairs])
+
+    with suppress(ValueError, RecursionError):
+        json.loads(text.decode("utf-8-sig", "ignore"), object_pairs_hook=check)
 
 
 def _are_numbers(column: Sequence[Any]) -> bool:

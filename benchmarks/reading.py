@@ -1,0 +1,124 @@
+"""What reading a table costs, beside the bare library call for the same bytes.
+
+The bare call ends where Ridgeline does, with the numbers in one matrix. The parser alone, which
+leaves them in its own structures, is shown too.
+
+    python -m benchmarks.reading [ROWSxCOLUMNS ...]
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from app.arrays import Floats
+from app.options import ReadOptions
+from app.tables import RawTable, open_file, open_json, write_table
+from app.tables.table import Field, Schema
+from app.tables.writing import ARROW, CSV, PARQUET
+
+TRAINING_SHAPES = [(500, 13), (500, 10_001), (100_000, 100), (1_000_000, 20)]
+SERVING_SHAPES = [(1, 20), (1000, 20)]
+MAX_BYTES = 1 << 30
+OPTIONS = ReadOptions()
+
+
+class Format(NamedTuple):
+    write: Callable[[list[str], Floats], bytes]
+    open: Callable[[bytes], RawTable | None]
+    parse: Callable[[bytes], Any]
+    to_matrix: Callable[[Any], Any]
+
+
+def file_format(media_type: str, parse: Callable[[pa.BufferReader], pa.Table]) -> Format:
+    return Format(
+        lambda names, values: write_table(dict(zip(names, values.T, strict=True)), media_type),
+        lambda body: open_file(body, media_type, None, OPTIONS, MAX_BYTES),
+        lambda body: parse(pa.BufferReader(body)),
+        lambda table: np.asarray(table.to_tensor(row_major=False)),
+    )
+
+
+def json_format(
+    document: Callable[[list[str], Floats], Any], to_matrix: Callable[[Any], Any]
+) -> Format:
+    return Format(
+        lambda names, values: orjson.dumps(document(names, values)),
+        lambda body: open_json(body, MAX_BYTES)[0],
+        orjson.loads,
+        to_matrix,
+    )
+
+
+FORMATS = {
+    "Arrow": file_format(ARROW, lambda source: pa.ipc.open_stream(source).read_all()),
+    "Parquet": file_format(PARQUET, lambda source: pq.ParquetFile(source).read()),
+    "CSV": file_format(CSV, csv.read_csv),
+    "JSON `X`": json_format(
+        lambda names, values: {"X": values.tolist()}, lambda document: np.array(document["X"])
+    ),
+    "JSON records": json_format(
+        lambda names, values: {
+            "data": [dict(zip(names, row, strict=True)) for row in values.tolist()]
+        },
+        lambda document: np.array([list(record.values()) for record in document["data"]]),
+    ),
+}
+
+
+def best_seconds(call: Callable[[], Any]) -> float:
+    """The fastest of at least three rounds, each long enough for the clock."""
+    start = time.perf_counter()
+    call()
+    first = time.perf_counter() - start
+    repeats, rounds = max(1, min(200, int(0.01 / first))), []
+    for _ in range(max(3, min(20, int(0.5 / first)))):
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        rounds.append((time.perf_counter() - start) / repeats)
+    return min(rounds)
+
+
+def measure(form: Format, rows: int, columns: int, serving: bool) -> tuple[float, float, float]:
+    """Seconds for Ridgeline, for the bare call and for the parser alone."""
+    names = [f"x{at}" for at in range(columns)]
+    values = np.random.default_rng(0).normal(size=(rows, columns))
+    body, schema = form.write(names, values), Schema(tuple(map(Field, names)))
+
+    def read() -> Floats:
+        raw = form.open(body)
+        assert raw is not None
+        table = raw.conform(schema, OPTIONS) if serving else raw.infer(raw.names, (), OPTIONS)
+        return table.numbers
+
+    np.testing.assert_array_equal(read(), values)
+    bare = best_seconds(lambda: form.to_matrix(form.parse(body)))
+    return best_seconds(read), bare, best_seconds(lambda: form.parse(body))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:,.1f} ms"
+
+
+def main(shapes: list[tuple[int, int]] | None = None) -> None:
+    print("| use | rows × columns | format | Ridgeline | bare call | ratio | parser alone |")
+    print("| --- | --- | --- | ---: | ---: | ---: | ---: |")
+    for rows, columns in shapes or SERVING_SHAPES + TRAINING_SHAPES:
+        serving = (rows, columns) in SERVING_SHAPES
+        for name, form in FORMATS.items():
+            ours, bare, parser = measure(form, rows, columns, serving)
+            cells = ["predict" if serving else "fit", f"{rows:,} × {columns:,}", name]
+            cells += [duration(ours), duration(bare), f"{ours / bare:.2f}", duration(parser)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    pairs = (shape.partition("x") for shape in sys.argv[1:])
+    main([(int(rows), int(columns)) for rows, _, columns in pairs])
