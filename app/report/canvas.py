@@ -41,6 +41,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlepad": 12,
     "axes.titlesize": 11.5,
     "axes.titleweight": "bold",
+    "date.converter": "concise",
     "grid.color": "#eaedf0",
     "legend.fontsize": 9,
     "legend.frameon": False,

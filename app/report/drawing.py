@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
@@ -116,8 +115,7 @@ def _fitted_line(axes: Axes, plot: FitPlot, curve: Curve) -> None:
         axes.set_xticks([0, 1], ["false", "true"])
     first, last = axes.get_xlim()
     if curve["type"] == "date" and _CALENDAR[0] < first and last < _CALENDAR[1]:
-        locator = AutoDateLocator(maxticks=8)  # counts days from 1970, as we do
-        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        axes.xaxis_date()  # counts days from 1970, as we do
     axes.set_title("Data and fitted " + ("curve" if plot["classes"] else "line"))
     axes.set_xlabel(label(curve["feature"]))
     axes.set_ylabel(_predicted(plot) if plot["classes"] else label(plot["target"]))
