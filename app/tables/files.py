@@ -41,6 +41,7 @@ _GZIP_TYPES = {"application/gzip", "application/x-gzip"}
 _SUFFIXES = {".tsv": "csv", ".txt": "csv", ".ndjson": "jsonl", ".feather": "arrow"} | {
     f".{kind}": kind for kind in _MEDIA_TYPES.values()
 }
+_UNANNOUNCED = {"utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252"}
 _NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 _PIECE_BYTES = 1 << 20
 
@@ -90,7 +91,7 @@ def as_utf8(data: pa.Buffer, encoding: str | None) -> pa.Buffer:
     try:
         return pa.py_buffer(_decode(data.to_pybytes(), encoding).removeprefix("\ufeff").encode())
     except (LookupError, ValueError) as error:
-        detail = f"The file cannot be decoded: {error!s:.200}. Set encoding, such as cp1252."
+        detail = f"The file cannot be decoded: {error!s:.200}. Set encoding, such as shift_jis."
         raise InvalidError("invalid_encoding", detail, "encoding") from None
 
 
@@ -99,7 +100,10 @@ def _decode(content: bytes, encoding: str | None) -> str:
         from bs4.dammit import UnicodeDammit
 
         # Goes by a byte-order mark, or else takes the first of these that fits.
-        return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+        if text.contains_replacement_characters or text.original_encoding not in _UNANNOUNCED:
+            raise ValueError("it is not UTF-8, UTF-16 or Windows-1252")
+        return text.unicode_markup or ""
     if codecs.lookup(encoding).name in _NOT_FOR_FILES:
         raise LookupError(f"{encoding} is not an encoding of files")
     return content.decode(encoding)
