@@ -93,19 +93,28 @@ def arrow_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
 
 def _dictionary_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     """Never spells the column out, since one long value may fill a million rows."""
-    dictionaries = [chunk.dictionary for chunk in column.chunks]
-    entries = arrow_cells(name, pa.chunked_array(dictionaries, column.type.value_type), typed)
-    pieces, start = [np.empty(0, np.int32)], 0
-    for chunk in column.chunks:
-        lookup = np.append(entries.codes[start : start + len(chunk.dictionary)], np.int32(GAP))
-        pieces.append(lookup[_codes(chunk.indices)])
-        start += len(chunk.dictionary)
+    dictionaries = {_identity(chunk.dictionary): chunk.dictionary for chunk in column.chunks}
+    joined = pa.chunked_array(dictionaries.values(), column.type.value_type)
+    entries = arrow_cells(name, joined, typed)
+    runs = np.split(entries.codes, np.cumsum(list(map(len, dictionaries.values())), dtype=int))
+    lookups = {
+        key: np.append(run, np.int32(GAP)) for key, run in zip(dictionaries, runs, strict=False)
+    }
+    pieces = [np.empty(0, np.int32)]
+    pieces += [
+        lookups[_identity(chunk.dictionary)][_codes(chunk.indices)] for chunk in column.chunks
+    ]
     cells = entries._replace(codes=np.concatenate(pieces))
     counts = cells.counts()
     if len(counts) == len(cells.values) and all(counts):
         return cells
     used = dict(enumerate(counts))
     return cells.recoded(value if used.get(at) else None for at, value in enumerate(cells.values))
+
+
+def _identity(array: pa.Array) -> tuple[int, ...]:
+    """The same for the batches that share one dictionary."""
+    return array.offset, len(array), *(buffer.address for buffer in array.buffers() if buffer)
 
 
 def _as_dictionary(runs: pa.RunEndEncodedArray) -> pa.DictionaryArray:

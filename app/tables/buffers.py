@@ -30,6 +30,10 @@ def damaged(what: str, error: BaseException | str) -> InvalidError:
     return InvalidError("unreadable_file", f"This cannot be read as {what}: {reason}.")
 
 
+def empty_file() -> InvalidError:
+    return InvalidError("empty_table", "The file is empty. Send a header and rows below it.")
+
+
 def to_floats(column: pa.ChunkedArray | pa.Array) -> Floats:
     """A column that casts to numbers, with NaN for null."""
     table = pa.Table.from_arrays([column.cast(pa.float64(), safe=False)], [""])

@@ -107,10 +107,12 @@ def _split(keys: Block) -> tuple[list[Key], list[int] | slice]:
 def _matrix(columns: pa.Table | pa.RecordBatch) -> Floats | None:
     """A copy, if all are finite numbers and gaps."""
     try:
-        tensor = columns.to_tensor(null_to_nan=True, row_major=False)
+        values = np.asarray(columns.to_tensor(null_to_nan=True, row_major=False))
     except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return None
-    values = np.asarray(tensor, np.float64)
+    if values.dtype != np.float64:  # the type that Arrow found for them all may not hold each
+        floats = pa.schema([(name, pa.float64()) for name in columns.schema.names])
+        return _matrix(columns.cast(floats, safe=False))
     return None if np.isinf(values).any() else values
 
 

@@ -34,7 +34,7 @@ class CsvPart(NamedTuple):
             dialect = sniff(text, options.delimiter)
         else:
             dialect = self.dialect._replace(sample=sample_rows(text, self.dialect.delimiter))
-        return Delimited(text[dialect.start :], dialect, options)
+        return Delimited(text[dialect.start :], dialect, options, _WHOLE_BYTES)
 
 
 class CsvFile:
@@ -51,7 +51,7 @@ class CsvFile:
             head = head[: _after_last_break(head, len(head))]
         text = _text(head, options)
         self._dialect = sniff(text, options.delimiter)._replace(start=0, sample=[])
-        self.names = tuple(Delimited(text[:0], self._dialect, options).keys)
+        self.names = tuple(Delimited(text[:0], self._dialect, options, _WHOLE_BYTES).keys)
 
     def stored_types(self, names: Sequence[str]) -> list[ColumnType | None]:
         return [None] * len(names)

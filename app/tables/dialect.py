@@ -5,14 +5,15 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice, tee
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
 from app.errors import InvalidError
-from app.tables.buffers import damaged
+from app.tables.buffers import damaged, empty_file
 from app.tables.header import HEAD_ROWS, find_header, is_data
-from app.tables.limits import check_columns
+from app.tables.limits import check_cells, check_columns
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -40,49 +41,61 @@ class _Row(NamedTuple):
 def sniff(content: pa.Buffer, delimiter: str | None) -> Dialect:
     lines = _head(content)
     declared = _DECLARED.fullmatch(lines[0]) if lines else None
-    given = delimiter if delimiter is not None else declared and declared[1]
-    text = "".join(lines)
-    candidates = [_checked(given)] if given is not None else [d for d in _DELIMITERS if d in text]
-    readings = {each: _filled_rows(lines, each, bool(declared)) for each in candidates}
-    best = max(readings, key=lambda each: _agreement(readings[each]), default=_NO_DELIMITER)
-    if given is None and (not readings or _is_one_column(readings[best])):
-        best = _NO_DELIMITER
-    rows = readings.get(best) or _filled_rows(lines, best, bool(declared))
-    if not rows or (best == _NO_DELIMITER and not text.strip()):
-        raise InvalidError("empty_table", "The file is empty. Send a header and rows below it.")
+    if delimiter is None and declared:
+        delimiter = declared[1]
+    table = ["\n", *lines[1:]] if declared else lines
+    if delimiter is None:
+        delimiter, rows = _best_reading(table)
+    else:
+        rows = _filled_rows(table, delimiter := _checked(delimiter))
+    if not rows:
+        raise empty_file()
     at = find_header([row.cells for row in rows])
     header, sample = rows[at].cells, [row.cells for row in rows[at + 1 :]]
     check_columns(len(header))
     if any("\0" in name for name in header):
         raise damaged("text", "it holds zero bytes. If it is UTF-16, set encoding to utf-16-le")
     start = sum(len(line.encode()) for line in lines[: rows[at].end])
-    return Dialect(best, _fitted(header, sample), start, sample)
+    return Dialect(delimiter, _fitted(header, sample), start, sample)
 
 
 def sample_rows(body: pa.Buffer, delimiter: str) -> list[list[str]]:
-    return [row.cells for row in _filled_rows(_head(body), delimiter, False)]
+    return [row.cells for row in _filled_rows(_head(body), delimiter)]
 
 
-def regular(body: pa.Buffer, dialect: Dialect) -> pa.Buffer:
+def regular(body: pa.Buffer, dialect: Dialect, max_bytes: int) -> pa.Buffer:
     """The rows written again in the strict form that Arrow reads, or an error that names one.
 
     This is the slow way, for the files that Arrow refuses or might misread.
     """
-    width, out, row = len(dialect.header), io.StringIO(), 0
+    width, row = len(dialect.header), 0
+    out = io.TextIOWrapper(written := io.BytesIO(), "utf-8", newline="")
     writer = csv.writer(out, delimiter=dialect.delimiter, quoting=csv.QUOTE_ALL)
     try:
-        for cells in _reader(_lines(body), dialect.delimiter, strict=True):
+        for cells in _closed_rows(body, dialect.delimiter):
             if not "".join(cells).strip():
                 out.write('""\n' if width == 1 else "")
                 continue
             if len(cells) != width:
                 cells = _resized(cells, dialect.header, row)
+                if row * width > body.size:
+                    check_cells(row, width, max_bytes)
             writer.writerow(cells)
             row += 1
     except csv.Error as error:
         detail = f"Row {row} has a quotation mark that is not closed where its cell ends ({error})."
         raise InvalidError("unclosed_quote", detail, row=row) from None
-    return pa.py_buffer(out.getvalue().encode())
+    out.flush()
+    return pa.py_buffer(written.getvalue())
+
+
+def _closed_rows(body: pa.Buffer, delimiter: str) -> Iterator[list[str]]:
+    """A row of several lines must be quoted flawlessly, or it may be several rows."""
+    lines, again = tee(_lines(body))
+    reader, done = _reader(lines, delimiter), 0
+    for cells in reader:
+        own, done = list(islice(again, reader.line_num - done)), reader.line_num
+        yield next(_reader(own, delimiter, strict=True)) if len(own) > 1 else cells
 
 
 def _resized(cells: list[str], header: list[str], row: int) -> list[str]:
@@ -109,7 +122,9 @@ def _head(content: pa.Buffer) -> list[str]:
     """The first lines: fewer if they are long, and never ending inside quotes if that is near."""
     lines: list[str] = []
     size = filled = quotes = 0
-    for line in _lines(content):
+    for line in islice(_lines(content), 100 * HEAD_ROWS):
+        if len(line) > _HEAD_BYTES:  # before it is split into as many strings
+            check_columns(max(map(line.count, _DELIMITERS)))
         lines.append(line)
         size, filled, quotes = (
             size + len(line),
@@ -117,7 +132,7 @@ def _head(content: pa.Buffer) -> list[str]:
             quotes + line.count('"'),
         )
         enough = filled >= HEAD_ROWS or (size > _HEAD_BYTES and filled > 2)
-        if (enough and quotes % 2 == 0) or len(lines) > 100 * HEAD_ROWS:
+        if enough and (quotes % 2 == 0 or size > 16 * _HEAD_BYTES):
             break
     return lines
 
@@ -130,9 +145,22 @@ def _checked(delimiter: str) -> str:
     return delimiter
 
 
-def _filled_rows(lines: list[str], delimiter: str, skip_first: bool) -> list[_Row]:
-    reader = _reader(lines[skip_first:], delimiter)
-    return [_Row(cells, reader.line_num + skip_first) for cells in reader if "".join(cells).strip()]
+def _filled_rows(lines: list[str], delimiter: str) -> list[_Row]:
+    reader = _reader(lines, delimiter)
+    return [_Row(cells, reader.line_num) for cells in reader if "".join(cells).strip()]
+
+
+def _best_reading(lines: list[str]) -> tuple[str, list[_Row]]:
+    """The delimiter that splits most rows alike, and those rows."""
+    text = "".join(lines)
+    readings = [(each, _filled_rows(lines, each)) for each in _DELIMITERS if each in text]
+    best = max(readings, key=lambda reading: _agreement(reading[1]), default=None)
+    if best and not _is_one_column(best[1]):
+        return best
+    spaced = _filled_rows(lines, " ")
+    if len(spaced) > 1 and _agreement(spaced) == len(spaced) and any(map(is_data, spaced[1].cells)):
+        return " ", spaced
+    return _NO_DELIMITER, _filled_rows(lines, _NO_DELIMITER)
 
 
 def _agreement(rows: list[_Row]) -> int:

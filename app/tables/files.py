@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from app.errors import InvalidError, UnsupportedError
 from app.options import ReadOptions
-from app.tables.buffers import damaged
+from app.tables.buffers import damaged, empty_file
 from app.tables.dialect import sniff
 from app.tables.from_arrow import FILE_MAGIC, STREAM_MAGIC, read_arrow
 from app.tables.from_csv import Delimited
-from app.tables.from_json import read_json, read_json_lines
+from app.tables.from_json import read_json
 from app.tables.from_parquet import PARQUET_MAGIC, read_parquet
 from app.tables.limits import check_unpacked
 from app.tables.raw import RawTable
@@ -58,6 +58,8 @@ def open_file(
     if _start(data).startswith(GZIP_MAGIC):
         data = gunzip(data, max_bytes)
     kind = file_format(_start(data), media_type, filename)
+    if not data.size:
+        raise empty_file()
     if kind == "arrow":
         return read_arrow(data, max_bytes)
     if kind == "parquet":
@@ -69,8 +71,8 @@ def open_file(
     text = as_utf8(data, options.encoding)
     if kind == "csv":
         dialect = sniff(text, options.delimiter)
-        return Delimited(text[dialect.start :], dialect, options)
-    return (read_json if kind == "json" else read_json_lines)(text.to_pybytes(), max_bytes)
+        return Delimited(text[dialect.start :], dialect, options, max_bytes)
+    return read_json(text.to_pybytes(), max_bytes, as_lines=kind == "jsonl")
 
 
 def gunzip(data: pa.Buffer, max_bytes: int) -> pa.Buffer:

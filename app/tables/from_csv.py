@@ -4,7 +4,7 @@ Columns that start with plain numbers or ISO dates are parsed straight to that t
 could differ from what the rules make of their text, the file is read again as text.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -20,7 +20,7 @@ from app.tables.columnar import Columnar
 from app.tables.dates import ISO
 from app.tables.dialect import Dialect, regular
 from app.tables.layout import Key, Layout
-from app.tables.limits import check_cells
+from app.tables.limits import MAX_CELLS, check_cells
 from app.tables.numerals import GAPS, PLAIN, Mark, is_gap, parse_numeral
 from app.tables.survey import Survey, proven_marks
 from app.tables.table import ColumnType, Schema, Table
@@ -36,10 +36,13 @@ _SCAN_BYTES = 1 << 20
 class Delimited(Columnar):
     typed = False
 
-    def __init__(self, body: pa.Buffer, dialect: Dialect, options: ReadOptions) -> None:
+    def __init__(
+        self, body: pa.Buffer, dialect: Dialect, options: ReadOptions, max_bytes: int
+    ) -> None:
         """`body` is the UTF-8 text below the header."""
         super().__init__(dialect.header, self._parse, decoded=True)
         self._body, self._dialect, self._options = body, dialect, options
+        self._max_bytes = max_bytes
         columns = list(
             zip(*(row for row in dialect.sample if len(row) == len(dialect.header)), strict=True)
         )
@@ -92,12 +95,20 @@ class Delimited(Columnar):
 
     def _parse(self) -> pa.Table:
         with reading("CSV"):
+            self._check_cells()
             table = self._parse_regular()
-            check_cells(table.num_rows, table.num_columns)
             if self._types and not self._options.decimal and self._shows_other_mark(table):
                 self._types = {}
                 table = self._parse_regular()
             return self._without_empty_rows(table)
+
+    def _check_cells(self) -> None:
+        """Counts delimiters, in a file that is long enough to hold too many."""
+        if self._body.size > MAX_CELLS:
+            width = len(self._header)
+            sign = (self._dialect.delimiter if width > 1 else "\n").encode()
+            count = sum(piece.count(sign) for piece in _pieces(self._body))
+            check_cells(count // max(width - 1, 1), width)
 
     def _parse_regular(self) -> pa.Table:
         try:
@@ -112,7 +123,7 @@ class Delimited(Columnar):
         return self._parse_typed()
 
     def _make_regular(self) -> None:
-        self._body = regular(self._body, self._dialect)
+        self._body = regular(self._body, self._dialect, self._max_bytes)
         self._quoted = self._is_regular = True
 
     def _parse_typed(self) -> pa.Table:
@@ -173,9 +184,12 @@ def _likely_mark(columns: list[tuple[str, ...]]) -> Mark:
     return "."
 
 
+def _pieces(body: pa.Buffer) -> Iterator[bytes]:
+    return (body[at : at + _SCAN_BYTES].to_pybytes() for at in range(0, body.size, _SCAN_BYTES))
+
+
 def _contains(body: pa.Buffer, byte: bytes) -> bool:
-    starts = range(0, body.size, _SCAN_BYTES)
-    return any(byte in body[at : at + _SCAN_BYTES].to_pybytes() for at in starts)
+    return any(byte in piece for piece in _pieces(body))
 
 
 def _without_blank_end(body: pa.Buffer) -> pa.Buffer:

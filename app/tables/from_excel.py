@@ -13,7 +13,7 @@ from app.errors import InvalidError, RidgelineError, suggest
 from app.tables.buffers import damaged
 from app.tables.cells import Cells
 from app.tables.dates import DAY
-from app.tables.header import HEAD_ROWS, find_header, is_blank
+from app.tables.header import HEAD_ROWS, find_header, is_blank, is_data
 from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, level_text
@@ -56,17 +56,20 @@ def read_excel(content: bytes, sheet: str | int | None, max_bytes: int) -> Sheet
 
 
 def _filled_rows(book: CalamineWorkbook, sheet: str | int | None) -> list[list[Any]]:
-    """The rows of the chosen sheet, or else of the first visible one that has any."""
+    """The rows of the chosen sheet, or else of the first visible one that is more than text."""
     names = [
         each.name
         for each in book.sheets_metadata
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
+    notes: list[list[Any]] = []
     for name in names if sheet is None else [_sheet_name(book.sheet_names, sheet)]:
         cells = book.get_sheet_by_name(name).to_python(preserve_errors=True, empty_as_none=True)
-        if rows := [row for row in cells if not all(map(is_blank, row))]:
+        rows = [row for row in cells if not all(map(is_blank, row))]
+        if any(not is_blank(cell) and is_data(cell) for row in rows[1:] for cell in row):
             return rows
-    return []
+        notes = notes or rows
+    return notes
 
 
 def _sheet_name(names: list[str], sheet: str | int) -> str:

@@ -1,5 +1,6 @@
 """JSON requests, .json files and JSON Lines."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +16,9 @@ from app.tables.raw import RawTable
 
 Beside = dict[Key, Sequence[Any]]
 
+_ARRAY = re.compile(rb"\s*+\[")
+_TWO_LINES = re.compile(rb"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
+
 
 def open_json(body: bytes, max_bytes: int) -> tuple[RawTable | None, dict[str, Any]]:
     """A request's table, if it has one, and its other keys."""
@@ -26,8 +30,13 @@ def open_json(body: bytes, max_bytes: int) -> tuple[RawTable | None, dict[str, A
     return _take_table(request, body, max_bytes), request
 
 
-def read_json(content: bytes, max_bytes: int) -> RawTable:
-    """A file that holds what `data` would, or a request, or a table as pandas writes it."""
+def read_json(content: bytes, max_bytes: int, as_lines: bool) -> RawTable:
+    """A file that holds what `data` would, or a request, or a table as pandas writes it.
+
+    Both kinds of JSON file go by each other's name, so the start of the content has a say.
+    """
+    if _TWO_LINES.match(content) or (as_lines and not _ARRAY.match(content)):
+        return _read_lines(content, max_bytes)
     document = _parse(content)
     if isinstance(document, dict):
         if document.keys() - {"index"} == {"columns", "data"}:
@@ -41,7 +50,7 @@ def read_json(content: bytes, max_bytes: int) -> RawTable:
     return _data(document, content, max_bytes)
 
 
-def read_json_lines(content: bytes, max_bytes: int) -> RawTable:
+def _read_lines(content: bytes, max_bytes: int) -> RawTable:
     lines = filter(bytes.strip, content.splitlines())
     records = [_parse(line, row) for row, line in enumerate(lines)]
     return _data(records, content, max_bytes)

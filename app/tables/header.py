@@ -28,13 +28,19 @@ def find_header(rows: Sequence[Sequence[Any]]) -> int:
     if len(rows[0]) >= max(map(len, rows)) and not any(map(is_blank, rows[0][1:])):
         return 0
     filled = [{at for at, cell in enumerate(row) if not is_blank(cell)} for row in rows]
+    widest = max(map(len, filled))
     for at, row in enumerate(rows):
         below = set().union(*filled[at + 1 :])
         # Row labels often have no name.
         if below - filled[at] <= {min(below | filled[at])} and (below or len(filled[at]) > 1):
-            if at == 0 or not any(is_data(row[column]) for column in filled[at]):
+            if at == 0 or _are_names(row):
                 return at
+            # This is data below a header with some names missing, or it is names such as years.
+            if len(filled[at - 1]) >= max(widest / 2, 2) and _are_names(rows[at - 1]):
+                return at - 1
             break
-    # The first complete row is data, or names such as years: take the first substantial row.
-    widest = max(map(len, filled))
-    return next(at for at, columns in enumerate(filled) if 2 * len(columns) > widest)
+    return next(at for at, columns in enumerate(filled) if len(columns) > widest / 2)
+
+
+def _are_names(row: Sequence[Any]) -> bool:
+    return all(is_blank(cell) or not is_data(cell) for cell in row)

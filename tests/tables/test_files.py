@@ -39,6 +39,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 TEXTS = {
     "semicolons": CLEAN.replace(",", ";"),
+    "spaces for delimiters": CLEAN.replace(",", "  "),
     "bars": CLEAN.replace(",", "|"),
     "decimal commas": GERMAN,
     "declared delimiter": "sep=;\n" + GERMAN,
@@ -46,7 +47,7 @@ TEXTS = {
     "CR": CLEAN.replace("\n", "\r"),
     "no last line break": CLEAN.rstrip(),
     "spaces": CLEAN.replace(",", " , "),
-    "spaces before quotes": CLEAN.replace(",Bern", ', "Bern"'),
+    "spaces before quotes": CLEAN.replace(",Bern", ', "Bern" '),
     "title": "Houses, by town\n\n" + CLEAN,
     "padded title": "Houses,,\nExported,2024-01-31,\n,,\n" + CLEAN,
     "export details": "Exported,2024-01-31\nRows,5\n\n" + CLEAN,
@@ -55,6 +56,7 @@ TEXTS = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "delimiter after each row": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "delimiter after the header": HEADER + ",\n" + BODY,
+    "two unnamed columns": ",," + HEADER + "\n" + "".join(f"1,2,{row}\n" for row in BODY.split()),
     "row labels": pd.DataFrame(TABLE).to_csv(),
 }
 ENCODINGS = ["utf-8-sig", "utf-16", "cp1252"]
@@ -138,13 +140,18 @@ def test_a_row_of_na_is_not_an_empty_row(client, number_echo):
 def test_a_workbook_with_a_title_and_several_sheets(client, clean):
     rows = [[None, *row] for row in [list(TABLE), *rows_of(TABLE)]]
     rows = [["Houses"], [None, "As of", dt.date(2024, 1, 31)], [], *rows[:3], [], *rows[3:]]
-    content = as_workbook(Empty=[], Houses=rows, Other=[["a", "y"], [1, 2], [2, 5]])
+    content = as_workbook(
+        Empty=[],
+        About=[["Houses"], ["See the next sheet"]],
+        Houses=rows,
+        Other=[["a", "y"], [1, 2], [2, 5]],
+    )
 
     def fit(**options):
         return post(client, "/fit", content, XLSX, target="y", **options)
 
     assert_same_model(accepted(fit()), clean)
-    for sheet in ("other", 2):
+    for sheet in ("other", 3):
         assert list(accepted(fit(sheet=sheet))["coefficients"]) == ["a"]
     assert "Houses" in refused(fit(sheet="Huoses"), option="sheet")
 
@@ -156,6 +163,7 @@ def test_a_workbook_with_a_title_and_several_sheets(client, clean):
         ("t.json", lambda sink: pd.DataFrame(TABLE).to_json(sink)),
         ("t.json", lambda sink: pd.DataFrame(TABLE).to_json(sink, orient="records")),
         ("t.json", lambda sink: pd.DataFrame(TABLE).to_json(sink, orient="split")),
+        ("t.json", lambda sink: pd.DataFrame(TABLE).to_json(sink, orient="records", lines=True)),
         ("t.xlsx", lambda sink: pd.DataFrame(TABLE).to_excel(sink)),
         ("t.arrow", pl.DataFrame(TABLE, schema_overrides={"town": pl.Categorical}).write_ipc),
         ("t.arrows", pl.DataFrame(TABLE).write_ipc_stream),

@@ -76,6 +76,7 @@ BOMBS = {
     "xlsx far cell": (XLSX, far_cell),
     "xlsx padding": (XLSX, padded_workbook),
     "xlsx shared text": (XLSX, repeated_text),
+    "short rows": (CSV, lambda: b"x,y" + b"," * 5000 + b"\n1,2" * 5000),
     "columns": (CSV, lambda: b"y" + b"," * 100_000 + b"\n1" + b",1" * 100_000),
 }
 

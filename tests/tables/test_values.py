@@ -206,6 +206,18 @@ def test_arrow_types_that_hold_numbers(client, number_echo, column):
     assert predicted(answer) == pytest.approx([1, 2, 3])
 
 
+@pytest.mark.parametrize(
+    ("large", "other"),
+    [(pa.array([2**24 + 1], "int32"), "float32"), (pa.array([2**63 + 2048], "uint64"), "int8")],
+)
+def test_a_narrow_column_does_not_narrow_its_neighbours(client, large, other):
+    model = fitted(client, {"a": [0, 1, 0], "b": [0, 0, 1], "y": [0, 1, 0]}, model="ols")["id"]
+    answer = send(
+        client, "/predict", {"a": large, "b": pa.array([0], other)}, "t.arrows", model_id=model
+    )
+    assert predicted(answer) == pytest.approx(large.to_pylist(), rel=1e-12)
+
+
 def test_a_dictionary_entry_that_no_row_uses_is_no_level(client):
     towns = pa.DictionaryArray.from_arrays([2, 0, 2, 0], ["a", "unused", "b"])
     model = fitted(client, {"town": towns, "y": [1, 2, 3, 4]}, "t.arrows")
