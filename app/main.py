@@ -15,6 +15,7 @@ from starlette.types import ASGIApp
 
 from app.api import (
     aliases,
+    columns,
     health,
     jobs,
     models,
@@ -32,7 +33,18 @@ from app.logs import configure_logs
 from app.service import running
 from app.settings import Settings, read_settings
 
-_RESOURCES = (training, predict, models, reports, aliases, jobs, health, open_inference, page)
+_RESOURCES = (
+    training,
+    columns,
+    predict,
+    models,
+    reports,
+    aliases,
+    jobs,
+    health,
+    open_inference,
+    page,
+)
 
 
 def create_app(settings: Settings) -> ASGIApp:

@@ -19,7 +19,7 @@ from app.jobs.upkeep import Upkeep
 from app.jobs.upload import Upload
 from app.jobs.weight import LIGHT_BYTES, asks_little, is_light
 from app.jobs.worker import Limits
-from app.metrics import Metrics, group_name
+from app.monitoring import Metrics, group_name
 from app.model import Model
 from app.options import PredictOptions
 from app.settings import Settings

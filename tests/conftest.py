@@ -69,3 +69,14 @@ def pytest_sessionfinish(session):
     if IN_CI and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nA skipped test fails a CI run.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Shows the faults that the servers logged beside a test that failed."""
+    report = yield
+    if report.failed:
+        lines = [line for server in Server.started for line in server.log.splitlines()]
+        faults = [line for line in lines if '"level":"info"' not in line]
+        report.sections.append(("faults in the servers' logs", "\n".join(faults[-20:])))
+    return report

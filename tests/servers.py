@@ -106,6 +106,8 @@ class Server(Process):
     variables that are no settings.
     """
 
+    started = set()  # noqa: RUF012  (all that are in use)
+
     def __init__(self, workers=1, command=None, prefix=(), env=None, cwd=ROOT, **settings):
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -121,6 +123,7 @@ class Server(Process):
         self.client = self.connect()
 
     def __exit__(self, *_):
+        self.started.discard(self)
         self.client.close()
         super().__exit__()
 
@@ -139,6 +142,7 @@ class Server(Process):
     def start(self, until="/readyz"):
         """Also starts it again, on the same port and store."""
         self.launch(self.command, env=self.environment(), cwd=self.cwd)
+        self.started.add(self)
         self.wait_until(lambda: all(self._answers(until) for _ in range(5 * self.workers - 4)))
 
     def kill(self):

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request, Response
 from typing_extensions import TypedDict
 
 from app.api.answers import TheService, json_answer
-from app.api.openapi import BINARY, Schema, takes_query, takes_table
+from app.api.openapi import takes_table
 from app.api.problems import Problem, problem
-from app.api.uploads import FORM, receive_upload, unless_hung_up
+from app.api.uploads import receive_upload, unless_hung_up
 from app.errors import InvalidError
-from app.jobs.upload import JSON, Upload, required
-from app.options import ReadOptions, ScoreOptions
+from app.jobs.upload import Upload, required
+from app.options import ReadOptions
 from app.tables import RawTable
 from app.tables.table import ColumnType, Field, Table
 
@@ -35,21 +35,7 @@ class Columns(TypedDict):
     columns: list[Column]
 
 
-def _request_schema() -> Schema:
-    """The three ways to send a table, as for `/score`, with only the options of reading."""
-    query = takes_query(ReadOptions)
-    options = {parameter["name"]: parameter["schema"] for parameter in query["parameters"]}
-    body = takes_table(ScoreOptions)["requestBody"]
-    shared = body["content"][JSON]["schema"]["$ref"]
-    table = {
-        name: {"$ref": f"{shared}/properties/{name}"} for name in ("data", "X", "feature_names")
-    }
-    body["content"][JSON]["schema"] = {"type": "object", "properties": table | options}
-    body["content"][FORM]["schema"] = {"type": "object", "properties": {"file": BINARY} | options}
-    return {"requestBody": body, **query}
-
-
-@router.post("/columns", response_model=Columns, openapi_extra=_request_schema())
+@router.post("/columns", response_model=Columns, openapi_extra=takes_table(ReadOptions))
 async def read_columns(request: Request, service: TheService) -> Response:
     """Each column's type, gaps and levels as a fit would read them. Nothing is stored."""
     upload = await receive_upload(request.scope, request.receive, service.spool)

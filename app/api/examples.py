@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from app.options import CvOptions, FitOptions, PredictOptions, ScoreOptions
+from app.options import CvOptions, FitOptions, PredictOptions, ReadOptions, ScoreOptions
 
 _HOUSES = {
     "rooms": [2, 3, 3, 4, 4, 5, 5, 6],
@@ -26,5 +26,6 @@ EXAMPLES: dict[type[BaseModel], dict[str, dict[str, Any]]] = {
     PredictOptions: {
         "records": {"description": _AN_ALIAS, "value": {"model_id": "production", "data": _NEW}},
     },
+    ReadOptions: {"columns": {"value": {"data": _HOUSES}}},
     ScoreOptions: {"columns": {"value": {"data": _HOUSES}}},
 }

@@ -3,10 +3,10 @@
 from typing import Any
 
 from fastapi import FastAPI
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from app.api.examples import EXAMPLES
-from app.options import CvOptions, FitOptions, PredictOptions, ScoreOptions
+from app.api.problems import Problem
 
 Schema = dict[str, Any]
 
@@ -61,8 +61,8 @@ def takes_query(kind: type[BaseModel]) -> Schema:
 
 
 def takes_json(kind: type[BaseModel]) -> Schema:
-    content = {"application/json": {"schema": kind.model_json_schema()}}
-    return {"requestBody": {"required": True, "content": content}}
+    schema = kind.model_json_schema(ref_template=_reference("{model}")["$ref"])
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
 def describe(api: FastAPI) -> Schema:
@@ -71,8 +71,12 @@ def describe(api: FastAPI) -> Schema:
         return api.openapi_schema
     schema = FastAPI.openapi(api)
     components = schema["components"]
-    for kind in (FitOptions, CvOptions, PredictOptions, ScoreOptions):
+    for kind in EXAMPLES:
         components["schemas"] |= _bodies(kind)
+    for operation in (it for path in schema["paths"].values() for it in path.values()):
+        for body in operation.get("requestBody", {}).get("content", {}).values():
+            components["schemas"] = body["schema"].pop("$defs", {}) | components["schemas"]
+    components["schemas"]["Problem"] = TypeAdapter(Problem).json_schema()
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"key": []}, {}]
     return schema

@@ -17,7 +17,7 @@ import psutil
 from app.errors import RidgelineError, UnavailableError
 from app.jobs.worker import Limits, Worker
 from app.logs import report, request_id
-from app.metrics import PoolMetrics
+from app.monitoring import PoolMetrics
 
 _RETRY_SECONDS = 2
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 import orjson
+import pyarrow as pa
 from pydantic import BaseModel
 
 from app.errors import InvalidError
 from app.options import Options, ReadOptions, parse_options
 from app.tables import RawTable, open_file, open_json
+from app.tables.files import GZIP_MAGIC, gunzip
 
 JSON = "application/json"
 Reading = TypeVar("Reading", bound=ReadOptions)
@@ -35,8 +37,7 @@ class Upload(NamedTuple):
             if content is None:
                 return None, options
             return open_file(content, self.media_type, self.filename, options, max_bytes), options
-        body = content if isinstance(content, bytes) else content.read_bytes()
-        table, values = open_json(body, max_bytes)
+        table, values = open_json(_unpacked(content, max_bytes), max_bytes)
         if self.pairs:
             outside = _from_pairs(kind, self.pairs)
             for name in outside.keys() & values.keys():
@@ -62,6 +63,11 @@ def required(table: RawTable | None) -> RawTable:
         )
         raise InvalidError("missing_table", detail)
     return table
+
+
+def _unpacked(content: bytes | Path, max_bytes: int) -> bytes:
+    body = content if isinstance(content, bytes) else content.read_bytes()
+    return bytes(gunzip(pa.py_buffer(body), max_bytes)) if body.startswith(GZIP_MAGIC) else body
 
 
 def _from_pairs(kind: type[BaseModel], pairs: Pairs) -> dict[str, Any]:

@@ -13,8 +13,8 @@ _ARITHMETIC = {"reassoc", "contract", "nsz"}
 
 def compiled(arguments: str | None = None) -> Callable[[Function], Function]:
     """With `arguments`, compiles at import, so that no request can meet a new signature."""
-    signature = () if arguments is None else (f"({arguments},)",)
+    signature = arguments and f"({arguments},)"
     decorator = numba.njit(
-        *signature, cache=True, nogil=True, fastmath=_ARITHMETIC, error_model="numpy"
+        signature, cache=True, nogil=True, fastmath=_ARITHMETIC, error_model="numpy"
     )
     return cast(Callable[[Function], Function], decorator)

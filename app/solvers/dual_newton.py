@@ -13,6 +13,7 @@ from app.solvers.penalty import Penalty
 
 _MAX_STEPS = 60
 _SLOW = 0.2
+_FINEST = 1e-9
 
 
 class DualNewton:
@@ -37,7 +38,7 @@ class DualNewton:
             gap = beta @ root - fitted
             size = float(np.linalg.norm(gap))
             # No term's optimality condition is violated by more than its norm times the gap's.
-            if size * longest <= tolerance * (l1 / 2 + l2 * np.abs(beta).max()):
+            if size * longest <= max(tolerance, _FINEST) * (l1 / 2 + l2 * np.abs(beta).max()):
                 return beta
             if self._upper is None or size > _SLOW * last:
                 self._factorise(self._is_moving(beta, l1), l2)

@@ -4,7 +4,7 @@ Cross-products square the condition number, so they are trusted only while it is
 column is first brought to length one, so that no choice of units can make one look negligible.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
@@ -55,6 +55,11 @@ def least_squares(columns: Columns, ridge: Floats, max_condition: float) -> Leas
     return _shortest(solution, norms)
 
 
+def triangular_factor(matrix: Floats) -> Floats:
+    """R of the QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _by_cholesky(
     columns: Columns, unit: Floats, norms: Floats, max_condition: float
 ) -> LeastSquares | None:
@@ -62,7 +67,7 @@ def _by_cholesky(
         upper = np.linalg.cholesky(unit).T
     except np.linalg.LinAlgError:
         return None
-    inverse = lapack.dtrtri(upper)[0] if len(upper) else upper
+    inverse: Any = lapack.dtrtri(upper)[0] if len(upper) else upper
     blur = np.linalg.norm(inverse * (columns.rounding / norms)[:, None])
     if np.linalg.norm(inverse) ** 2 > max_condition or blur > 0.5:
         return None

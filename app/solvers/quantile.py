@@ -48,7 +48,7 @@ class Simplex:
         self._loose = start != 0  # terms held where they started, until a step frees them
         self._zero = start == 0  # terms held at zero
         self._tolerance = _TOLERANCE * float(data.weights.sum() / np.sqrt(self._rows))
-        self._terms = np.empty(0, np.int64)
+        self._terms: Ints = np.empty(0, np.int64)
         self._columns, self._gram = data.columns[:0], np.empty((0, 0))
 
     def solve(self, costs: Floats) -> Vertex:
@@ -122,7 +122,8 @@ class Simplex:
                 excess[self._terms] = -np.inf
                 most = min(20 + len(self._terms) // 4, len(costs))
                 wanting[np.argpartition(excess, -most)[-most:]] = True
-        return wanting & self._zero
+        wanting &= self._zero
+        return wanting
 
     def _vertex(self, duals: Floats, costs: Floats) -> Vertex:
         """Solves the pins afresh, and checks the result against the bound that the duals give."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Floats
-from app.solvers.least_squares import COLLINEAR, Columns, least_squares
+from app.solvers.least_squares import COLLINEAR, Columns, least_squares, triangular_factor
 
 _WORTH_DECOMPOSING = 4
 
@@ -26,7 +26,7 @@ def principal_axes(matrix: Floats, max_condition: float) -> Axes:
     if np.linalg.norm(vectors[:, small].T @ short) <= COLLINEAR * np.sqrt(largest):
         values, vectors = values[~small], vectors[:, ~small]
         return Axes(vectors if wide else matrix @ (vectors / np.sqrt(values)), values)
-    square = np.linalg.qr(short.T, mode="r").T if wide else matrix
+    square = triangular_factor(short.T).T if wide else matrix
     vectors, singular, _ = np.linalg.svd(square, full_matrices=False)
     kept = singular > singular[0] * 1e-14
     return Axes(vectors[:, kept], singular[kept] ** 2)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.solvers.penalty import Penalty
 
 # (working set, λ1s, λ2s, start) → a row of coefficients, and of the loss's descent, for each λ
@@ -38,7 +38,7 @@ def screened_path(
     while done < len(l1s):
         run = slice(done, done + _RUN)
         chosen = kept | (beta != 0)
-        extra = min(len(beta), spare + np.count_nonzero(chosen) * 3 // 2)
+        extra = min(len(beta), spare + int(chosen.sum()) * 3 // 2)
         chosen[np.argpartition(pressure, -extra)[-extra:]] = True
         chosen |= l1s[run][-1] == 0
         betas, descents = solve(np.flatnonzero(chosen), l1s[run], l2s[run], beta)
@@ -57,9 +57,9 @@ def screened_path(
     return out if len(asked) == len(out) else out[asked]
 
 
-def _worst(missed: Floats, pressure: Floats, most: int) -> Floats:
+def _worst(missed: Bools, pressure: Floats, most: int) -> Bools:
     ranked = np.sort(pressure[missed])
-    worst: Floats = missed & (pressure >= ranked[-most:][0])
+    worst: Bools = missed & (pressure >= ranked[-most:][0])
     return worst
 
 

@@ -11,6 +11,7 @@ from app.tables.names import level_text, tidy
 from app.tables.table import Category
 
 GAP = -1
+_SHORT = 8  # up to here, finding the distinct values first saves nothing
 _EXACT = 2**53  # above this, a float no longer tells neighbouring whole numbers apart
 
 Value = str | float
@@ -67,7 +68,12 @@ def cells_of(name: str, column: Sequence[Any]) -> Cells:
         row = next(row for row, value in enumerate(column) if isinstance(value, list | dict))
         detail = f"Row {row} of {name!r} holds a list or an object, where one value should be."
         raise InvalidError("nested_value", detail, column=name, row=row)
-    codes, values = factorize(map(clean, column))
+    if len(column) < _SHORT or (bool in kinds and (int in kinds or float in kinds)):  # True == 1
+        codes, values = factorize(map(clean, column))
+    else:
+        distinct = dict.fromkeys(column)
+        lookup, values = factorize(map(clean, distinct))
+        codes = list(map(dict(zip(distinct, lookup, strict=True)).__getitem__, column))
     return Cells(np.array(codes, np.int32), values, str in kinds)
 
 

@@ -79,6 +79,7 @@ class Columnar(RawTable):
         pieces = table.to_batches(piece_rows(len(present)))
         if lets_go and all(stored_type(kind) == "number" for kind in table.schema.types):
             self._table = table = None
+            pa.default_memory_pool().release_unused()
         block = np.empty((rows, len(keys)), order="F")
         return block if _drain(pieces, block, places) else None
 

@@ -69,7 +69,7 @@ def _load(file: pq.ParquetReader, max_bytes: int) -> pa.Table:
     flat, groups = flat_columns(file), list(range(file.num_row_groups))
     pieces, size = [], 0
     # Text that is no dictionary is of unknown size until it is read, so it comes in small pieces.
-    rows = piece_rows(len(flat)) * 4
+    rows = piece_rows(len(flat)) * 2
     if any(kind in TEXTS for kind in file.schema_arrow.types):
         rows = _TEXT_ROWS
     for piece in file.iter_batches(rows, groups, list(flat.values())):

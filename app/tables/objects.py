@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain, islice, starmap
+from math import nan
 from operator import itemgetter
 from struct import Struct
 from struct import error as StructError
@@ -126,8 +127,7 @@ class Rows(Columns):
         try:
             return bytearray().join(starmap(pack, rows))
         except StructError:
-            filled = ([np.nan if cell is None else cell for cell in row] for row in rows)
-            return bytearray().join(starmap(pack, filled))
+            return bytearray().join(starmap(pack, map(_with_nan, rows)))
 
 
 class Records(Rows):
@@ -222,6 +222,10 @@ def refuse_repeated_keys(text: bytes) -> None:
 
     with suppress(ValueError, RecursionError):
         json.loads(text.decode("utf-8-sig", "ignore"), object_pairs_hook=check)
+
+
+def _with_nan(row: Sequence[Any]) -> Sequence[Any]:
+    return [nan if cell is None else cell for cell in row] if None in row else row
 
 
 def _are_numbers(column: Sequence[Any]) -> bool:

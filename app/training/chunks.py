@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from app.errors import UnavailableError
 from app.tables.table import Chunk, Table
@@ -57,7 +57,8 @@ def add(first: Any, second: Any) -> Any:
 
 
 def total(summaries: Iterable[Summary]) -> Summary:
-    return reduce(add, summaries, None)  # type: ignore[arg-type]
+    summed: Any = reduce(add, summaries, None)
+    return cast(Summary, summed)
 
 
 def run_here(tasks: Sequence[Callable[[], Summary]]) -> Iterator[Summary]:

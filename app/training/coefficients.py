@@ -95,7 +95,7 @@ class Translation:
         return float(baseline - slopes @ self.problem.terms.origins) if has_one else 0.0
 
     def path(self, alphas: Floats, slopes: Floats) -> Path:
-        used = slopes.any(axis=0)[self.named]
+        used = np.asarray(slopes.any(axis=0))[self.named]
         names = [name for name, kept in zip(self.names, used.tolist(), strict=True) if kept]
         slots = self.named[used]
         return Path(alphas, names, slopes.T[slots], self.problem.terms.deviations[slots])

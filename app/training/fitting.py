@@ -65,9 +65,8 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     problem, plain = whole.get(request.penalised), whole.get(False)
     data, engine, penalty = problem.data, ENGINES[request.family.loss], problem.penalty
     theta, proved = engine.fit(problem, request.l1, request.l2, start)
-    structure = None
+    structure, exact = None, request.family.loss == "squared" and not request.penalised
     if not data.wide:
-        exact = request.family.loss == "squared" and not request.penalised
         condition = FINAL_CONDITION if exact else FOLD_CONDITION
         structure = least_squares(plain, np.zeros(plain.size), condition)
         if not (request.penalised or penalty.bounded):
@@ -92,9 +91,15 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         meter.report(sums["train"]),
         test,
     )
-    if "descent" in sums:
-        return fit._replace(converged=_is_optimal(fit, problem.terms.products(sums["descent"][0])))
-    return fit
+    if "descent" not in sums:
+        return fit
+    descent = problem.terms.products(sums["descent"][0])
+    converged = _is_optimal(fit, descent)
+    if exact and structure is not None and not penalty.bounded:
+        # One round of iterative refinement wins back the digits that squaring cost.
+        theta[0] += problem.setting.intercept * descent[0] / 2 / problem.weight
+        theta[1:] += structure.inverse_root @ (descent[1:] / 2 @ structure.inverse_root)
+    return fit._replace(converged=converged)
 
 
 def _assess(meter: Meter, engine: Engine, plane: Floats, test: int, rows: Rows) -> Tally:

@@ -80,7 +80,8 @@ def _open(
 
 def _first_defined(values: list[Floats]) -> Floats:
     stacked = np.array(values)
-    return np.nan_to_num(stacked[np.isnan(stacked).argmin(axis=0), np.arange(stacked.shape[1])])
+    first: Floats = stacked[np.isnan(stacked).argmin(axis=0), np.arange(stacked.shape[1])]
+    return np.nan_to_num(first)
 
 
 def _target(

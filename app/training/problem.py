@@ -9,6 +9,7 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import InvalidError
 from app.options import TrainOptions
+from app.solvers.least_squares import triangular_factor
 from app.solvers.penalty import Penalty
 from app.tables.names import match_column
 from app.training import limits
@@ -65,7 +66,7 @@ class Triangle:
     upper: Floats
 
     def __add__(self, other: "Triangle") -> "Triangle":
-        return Triangle(np.linalg.qr(np.vstack([self.upper, other.upper]), mode="r"))
+        return Triangle(triangular_factor(np.vstack([self.upper, other.upper])))
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Rows(NamedTuple):
     def take(self, which: slice | Ints | Bools) -> "Rows":
         if not isinstance(which, slice) and which.dtype == bool:
             which = np.flatnonzero(which)
-        return Rows(*(part[which] for part in self))
+        return Rows._make(part[which] for part in self)
 
     def between(self, first: int, stop: int) -> slice:
         """Where the labels from `first` up to `stop` are."""

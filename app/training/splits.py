@@ -64,6 +64,7 @@ def split_rows(
         return Split(np.zeros(rows, np.uint8), 1, 0)
     by_time = isinstance(options, CvOptions) and options.time is not None
     train = _training_rows(rows, options, keys, by_time)
+    folds: Ints
     if not isinstance(options, CvOptions):
         count, folds = 1, np.zeros(len(train), np.uint8)
     elif keys is not None:
@@ -86,13 +87,13 @@ def _shuffled(items: Ints, seed: int) -> Ints:
 
 def _training_rows(rows: int, options: TrainOptions, keys: Ints | None, by_time: bool) -> Ints:
     """In the order that `train_test_split` gives them."""
-    everything = np.arange(rows, dtype=np.min_scalar_type(rows))
+    everything: Ints = np.arange(rows, dtype=np.min_scalar_type(rows))
     if options.test_size is None:
         return everything
     if keys is None:
         return _shuffled(everything, options.seed)[_test_count(options.test_size, rows, "rows") :]
     if by_time:
-        first = np.sort(keys)[-_test_count(options.test_size, rows, "rows")]
+        first = int(np.sort(keys)[-_test_count(options.test_size, rows, "rows")])
         return everything[keys < first]
     groups = int(keys.max()) + 1
     test = _shuffled(np.arange(groups), options.seed)[

@@ -52,7 +52,9 @@ def regression_target(field: Field, typical: float, values: Counter[str | float]
 
 def class_target(field: Field, values: Counter[str | float], positive: Label | None) -> Target:
     text = field.type == "category"
-    classes = tuple(sort_levels(map(str, values)) if text else sorted(map(float, values)))
+    classes: tuple[str | float, ...] = (
+        tuple(sort_levels(map(str, values))) if text else tuple(sorted(map(float, values)))
+    )
     target = Target(field, 0.0, classes, classes[-1])
     labels = [target.label(value) for value in classes]
     if len(classes) != 2:

@@ -47,11 +47,11 @@ export function select(choices, attributes = {}) {
   return h("select", attributes, options);
 }
 
-/** `columns` are `{ title, cell(row), numeric }`. */
+/** `columns` are `{ title, cell(row), numeric, minor }`. A phone hides the minor ones. */
 export function table(name, columns, rows) {
-  const align = (column) => column.numeric && "numeric";
-  const titles = columns.map((each) => h("th", { scope: "col", class: align(each) }, each.title));
-  const cells = (row) => columns.map((each) => h("td", { class: align(each) }, each.cell(row)));
+  const look = (column) => ["numeric", "minor"].filter((trait) => column[trait]).join(" ");
+  const titles = columns.map((each) => h("th", { scope: "col", class: look(each) }, each.title));
+  const cells = (row) => columns.map((each) => h("td", { class: look(each) }, each.cell(row)));
   const body = h("tbody", {}, rows.map((row) => h("tr", {}, cells(row))));
   const whole = h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, titles)), body);
   return h("div", { class: "scroll", tabindex: 0 }, whole);

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { button, div, errorPlace, h, heading, note } from "./dom.js";
 import { MODEL_NAMES, count, moment, number, titleOf } from "./format.js";
 import { aliasCard, deleteIfConfirmed, exportCard } from "./manage.js";
-import { plotGallery } from "./plots.js";
+import { plotCard } from "./plots.js";
 import { fileCard, predictionCard } from "./predict.js";
 import { coefficientCard, comparisonCard, metricTiles, warningList } from "./results.js";
 
@@ -15,8 +15,9 @@ export async function modelView(id) {
     header(model),
     warningList(model),
     metricTiles(model),
-    div("halves", comparisonCard(model), coefficientCard(model)),
-    plotGallery(model),
+    div("halves", coefficientCard(model), plotCard(model, "coefficients")),
+    div("halves", comparisonCard(model), plotCard(model, "cv")),
+    div("thirds", ["fit", "residuals", "path"].map((kind) => plotCard(model, kind))),
     predictionCard(model),
     div("thirds", fileCard(model), exportCard(model), aliasCard(model)),
   );
@@ -36,6 +37,6 @@ function header(model) {
     moment(model.created_at),
   ];
   const summary = note(facts.filter(Boolean).join(" · "), " · ", h("code", {}, model.id));
-  const deleteButton = button("Delete", errors.guard(remove), { class: "danger" });
-  return [div("title", div("", heading(titleOf(model)), summary), deleteButton), errors.element];
+  const deleteButton = button("Delete", errors.guard(remove), { class: "small danger" });
+  return [div("", div("title", heading(titleOf(model)), deleteButton), summary), errors.element];
 }

@@ -40,7 +40,7 @@ export async function modelsView() {
       { title: "Name", cell: nameAndAliases },
       { title: "Model", cell: (model) => MODEL_NAMES[model.model] },
       { title: "Target", cell: (model) => model.target },
-      { title: "Created", cell: (model) => moment(model.created_at) },
+      { title: "Created", cell: (model) => moment(model.created_at), minor: true },
       { title: "Actions", cell: deleteButton, numeric: true },
     ];
     const none = note("There are no models yet. ", h("a", { href: "#/" }, "Train one."));

@@ -3,22 +3,17 @@
 import * as api from "./api.js";
 import { button, div, download, errorPlace, h } from "./dom.js";
 
-const PLOTS = [
-  { kind: "coefficients", caption: "How far each term moves the prediction." },
-  { kind: "fit", caption: "How closely the model follows its training rows." },
-  { kind: "cv", caption: "The score on unseen folds at each penalty.", needsGrid: true },
-  { kind: "path", caption: "How the effects shrink as the penalty grows.", needsGrid: true },
-  { kind: "residuals", caption: "A bend or a funnel here is something that the model misses." },
-];
+const CAPTIONS = {
+  coefficients: "How far each term moves the prediction.",
+  cv: "The score on unseen folds at each penalty.",
+  path: "How the effects shrink as the penalty grows.",
+  fit: "How closely the model follows its training rows.",
+  residuals: "A bend or a funnel is something the model misses.",
+};
 
-export function plotGallery(model) {
-  const hasGrid = model.cv?.alphas.length > 1;
-  const plots = PLOTS.filter(({ needsGrid }) => hasGrid || !needsGrid);
-  const figures = plots.map((plot) => figure(model, plot));
-  return h("section", { class: "plots", "aria-label": "Plots" }, figures);
-}
-
-function figure(model, { kind, caption }) {
+/** Nothing, if the plot is over a grid of penalties and the model searched none. */
+export function plotCard(model, kind) {
+  if ((kind === "cv" || kind === "path") && !(model.cv?.alphas.length > 1)) return null;
   const errors = errorPlace();
   const frame = div("frame");
   errors.guard(async () => {
@@ -31,6 +26,6 @@ function figure(model, { kind, caption }) {
     const attributes = { class: "small", "aria-label": `Save the ${kind} plot as ${name}` };
     return button(name, errors.guard(save), attributes);
   });
-  const footer = h("figcaption", {}, h("small", {}, caption), saveButtons);
+  const footer = h("figcaption", {}, h("small", {}, CAPTIONS[kind]), saveButtons);
   return h("figure", { class: "card" }, frame, errors.element, footer);
 }

@@ -8,6 +8,12 @@ export function snippets(request) {
   return [snippet("curl", curlCall(url, request)), snippet("fetch", fetchCall(url, request))];
 }
 
+/** A line for each option, and one for each column. */
+function laidOut({ data: [row], ...options }) {
+  const entries = (object, indent) => JSON.stringify(object, null, indent).slice(2, -2);
+  return `{\n${entries(options, 4)},\n    "data": [{\n${entries(row, 6)}\n    }]\n  }`;
+}
+
 const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 function curlCall(url, request) {
@@ -15,7 +21,7 @@ function curlCall(url, request) {
     `curl ${shellWord(url)}`,
     currentKey() && '-H "Authorization: Bearer $RIDGELINE_KEY"',
     "-H 'Content-Type: application/json'",
-    `-d ${shellWord(JSON.stringify(request))}`,
+    `-d ${shellWord(laidOut(request))}`,
   ];
   return lines.filter(Boolean).join(" \\\n  ");
 }
@@ -26,7 +32,7 @@ function fetchCall(url, request) {
     `const response = await fetch(${JSON.stringify(url)}, {`,
     '  method: "POST",',
     `  headers: { "Content-Type": "application/json"${authorization} },`,
-    `  body: JSON.stringify(${JSON.stringify(request)}),`,
+    `  body: JSON.stringify(${laidOut(request)}),`,
     "});",
     "console.log(await response.json());",
   ].join("\n");

@@ -73,7 +73,7 @@ function moreOptions() {
   return div(
     "fields",
     field("Name", h("input", { name: "name", maxlength: 200, placeholder: "Optional" })),
-    field("Rows held out to test", heldOut),
+    field("Rows held out", heldOut),
     field("Folds", h("input", { name: "folds", placeholder: "10" })),
     div("if-quantile", field("Quantile level", quantile)),
   );

@@ -13,7 +13,7 @@ from app.training.problem import Problem
 
 # Cross-products give coefficients to about the condition number times 1e-16.
 FOLD_CONDITION, FINAL_CONDITION = 1e11, 1e6
-_FOLD_TOLERANCE, _FINAL_TOLERANCE = 1e-6, 1e-10
+_FOLD_TOLERANCE, _FINAL_TOLERANCE = 1e-6, 1e-14
 
 
 class Squared(Engine):
