@@ -19,8 +19,8 @@ from app.jobs.upkeep import Upkeep
 from app.jobs.upload import Upload
 from app.jobs.weight import LIGHT_BYTES, asks_little, is_light
 from app.jobs.worker import Limits
-from app.monitoring import Metrics, group_name
 from app.model import Model
+from app.monitoring import Metrics, group_name
 from app.options import PredictOptions
 from app.settings import Settings
 from app.store.cache import ModelCache
@@ -101,7 +101,7 @@ class Service:
         return await asyncio.to_thread(self._store.catalogue.page, limit, cursor, name, model)
 
     async def delete(self, reference: str) -> None:
-        await self._change(self._store.delete, reference)
+        self.cache.forget([await self._change(self._store.delete, reference)])
 
     async def aliases(self) -> list[Alias]:
         return await asyncio.to_thread(self._store.catalogue.aliases)

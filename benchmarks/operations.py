@@ -1,9 +1,5 @@
-"""How the service behaves under load: `python -m benchmarks.operations [--seconds 600]`.
+"""How the service behaves under load, which comes from this process on the same machine."""
 
-It prints Markdown. The load comes from this process, on the same machine as the server.
-"""
-
-import argparse
 import dataclasses
 import http.client
 import statistics
@@ -23,6 +19,7 @@ import psutil
 
 from app.store.format import pack, unpack
 from app.store.store import open_store
+from benchmarks.measuring import Wanted
 from tests.journeys import ASYNC, CSV, ended, noisy_csv, start_long_job
 from tests.servers import Server
 
@@ -187,20 +184,8 @@ def _megabytes(server: Server) -> list[float]:
     return sizes
 
 
-def main(seconds: float = 600) -> None:
-    """`seconds` is the length of the soak; the other parts take a share of it."""
-    parts = {
-        "Predictions under load": latency_under_load(seconds / 20),
-        "Many models (medians)": many_models(seconds / 200),
-        "Soak": soak(seconds),
-    }
-    for title, lines in parts.items():
-        print(f"\n### {title}\n")
-        for line in lines:
-            print(line, flush=True)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=600, help="the length of the soak")
-    main(parser.parse_args().seconds)
+def report(wanted: Wanted) -> Iterator[str]:
+    for part, seconds in ((latency_under_load, 20), (many_models, 3), (soak, 600)):
+        if wanted(part.__name__):
+            yield from part(seconds)
+            yield ""

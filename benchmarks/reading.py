@@ -1,14 +1,9 @@
 """What reading a table costs, beside the bare library call for the same bytes.
 
-The bare call ends where Ridgeline does, with the numbers in one matrix. The parser alone, which
-leaves them in its own structures, is shown too.
-
-    python -m benchmarks.reading [ROWSxCOLUMNS ...]
+The bare call ends where Ridgeline does, with the numbers in one matrix.
 """
 
-import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +17,7 @@ from app.options import ReadOptions
 from app.tables import RawTable, open_file, open_json, write_table
 from app.tables.table import Field, Schema
 from app.tables.writing import ARROW, CSV, PARQUET
+from benchmarks.measuring import Wanted, duration, fastest, header, row
 
 TRAINING_SHAPES = [(500, 13), (500, 10_001), (100_000, 100), (1_000_000, 20)]
 SERVING_SHAPES = [(1, 20), (1000, 20)]
@@ -72,22 +68,8 @@ FORMATS = {
 }
 
 
-def best_seconds(call: Callable[[], Any]) -> float:
-    """The fastest of at least three rounds, each long enough for the clock."""
-    start = time.perf_counter()
-    call()
-    first = time.perf_counter() - start
-    repeats, rounds = max(1, min(200, int(0.01 / first))), []
-    for _ in range(max(3, min(20, int(0.5 / first)))):
-        start = time.perf_counter()
-        for _ in range(repeats):
-            call()
-        rounds.append((time.perf_counter() - start) / repeats)
-    return min(rounds)
-
-
-def measure(form: Format, rows: int, columns: int, serving: bool) -> tuple[float, float, float]:
-    """Seconds for Ridgeline, for the bare call and for the parser alone."""
+def measure(form: Format, rows: int, columns: int, serving: bool) -> tuple[float, float]:
+    """Seconds for Ridgeline and for the bare call."""
     names = [f"x{at}" for at in range(columns)]
     values = np.random.default_rng(0).normal(size=(rows, columns))
     body, schema = form.write(names, values), Schema(tuple(map(Field, names)))
@@ -99,26 +81,16 @@ def measure(form: Format, rows: int, columns: int, serving: bool) -> tuple[float
         return table.numbers
 
     np.testing.assert_array_equal(read(), values)
-    bare = best_seconds(lambda: form.to_matrix(form.parse(body)))
-    return best_seconds(read), bare, best_seconds(lambda: form.parse(body))
+    calls = read, lambda: form.to_matrix(form.parse(body))
+    ours, bare = (fastest(call, 1, 2000)[0] for call in calls)
+    return ours, bare
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:,.1f} ms"
-
-
-def main(shapes: list[tuple[int, int]] | None = None) -> None:
-    print("| use | rows × columns | format | Ridgeline | bare call | ratio | parser alone |")
-    print("| --- | --- | --- | ---: | ---: | ---: | ---: |")
-    for rows, columns in shapes or SERVING_SHAPES + TRAINING_SHAPES:
-        serving = (rows, columns) in SERVING_SHAPES
-        for name, form in FORMATS.items():
-            ours, bare, parser = measure(form, rows, columns, serving)
-            cells = ["predict" if serving else "fit", f"{rows:,} × {columns:,}", name]
-            cells += [duration(ours), duration(bare), f"{ours / bare:.2f}", duration(parser)]
-            print(f"| {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    pairs = (shape.partition("x") for shape in sys.argv[1:])
-    main([(int(rows), int(columns)) for rows, _, columns in pairs])
+def report(wanted: Wanted) -> Iterator[str]:
+    yield header("use", "rows × columns", *FORMATS)
+    for rows, columns in SERVING_SHAPES + TRAINING_SHAPES:
+        serving, shape = (rows, columns) in SERVING_SHAPES, f"{rows:,} × {columns:,}"
+        if wanted(shape):
+            times = (measure(form, rows, columns, serving) for form in FORMATS.values())
+            cells = (f"{duration(ours)}, {ours / bare:.2f}" for ours, bare in times)
+            yield row("predict" if serving else "fit", shape, *cells)

@@ -140,8 +140,12 @@ class Dask:
         return self
 
     def __exit__(self, *_):
-        for part in (*self.workers, self._scheduler):
+        for part in self.parts:
             part.__exit__()
+
+    @property
+    def parts(self):
+        return [*self.workers, self._scheduler]
 
     def add_worker(self):
         arguments = ["worker", self.address, "--no-nanny", "--nthreads", self._threads]

@@ -34,8 +34,9 @@ class Worker:
 
     @property
     def usable(self) -> bool:
-        """An idle worker says nothing, so anything to read means that it has died."""
-        return not self._spent and not self._connection.poll()
+        with suppress(psutil.Error):
+            return not self._spent and self._usage.status() != psutil.STATUS_ZOMBIE
+        return False
 
     def wait_until_warm(self) -> None:
         self._connection.recv()

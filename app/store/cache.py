@@ -1,7 +1,7 @@
 """The models in use, held in memory without ever serving one that has been deleted."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 
 from cachetools import LRUCache
@@ -62,10 +62,13 @@ class ModelCache:
         """Lets go of deleted models, which an outage would otherwise bring back."""
         if revision != self._pruned_at and (held := list(self._models)):
             live = await asyncio.to_thread(self._store.catalogue.live_among, held)
-            for model_id in set(held) - live:
-                self._models.pop(model_id, None)
-            self._note_size(self._models.currsize)
+            self.forget(set(held) - live)
         self._pruned_at = revision
+
+    def forget(self, model_ids: Iterable[str]) -> None:
+        for model_id in model_ids:
+            self._models.pop(model_id, None)
+        self._note_size(self._models.currsize)
 
     def _held(self, model_id: str) -> Model | None:
         try:

@@ -48,11 +48,13 @@ class Store:
             raise damaged(model_id, "is missing")
         return content
 
-    def delete(self, reference: str) -> None:
+    def delete(self, reference: str) -> str:
+        """Returns the id that the reference stood for."""
         self.files.check()
         model_id = self.catalogue.mark_deleted(reference)
         with suppress(UnavailableError):  # `finish_deletes` will see to it
             self._remove(model_id)
+        return model_id
 
     def set_alias(self, alias: str, reference: str) -> Alias:
         """An alias only moves to a model that every worker will be able to load."""

@@ -1,0 +1,1 @@
+"""Ridgeline over HTTP, beside its peers. `python -m benchmarks --help` lists the parts."""

@@ -1,0 +1,41 @@
+"""Runs the benchmarks and prints Markdown. Nothing else should be running on the machine."""
+
+import argparse
+import os
+import platform
+import re
+from functools import partial
+
+import psutil
+
+from benchmarks import budgets, formats, operations, reading, scaling, serving, training
+from benchmarks.cases import HEADLINES, others
+
+PARTS = {
+    "training": partial(training.report, lambda: HEADLINES),
+    "serving": serving.report,
+    "budgets": budgets.report,
+    "models": partial(training.report, others),
+    "formats": formats.report,
+    "reading": reading.report,
+    "operations": operations.report,
+    "scaling": scaling.report,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"by default all of: {', '.join(PARTS)}")
+    parser.add_argument("--only", default="", type=re.compile, help="a pattern of rows' names")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    memory = psutil.virtual_memory().total / 2**30
+    print(f"{os.cpu_count()} cores, {memory:.0f} GiB, Python {platform.python_version()}")
+    for part in arguments.parts or PARTS:
+        print(f"\n## {part}\n")
+        for line in PARTS[part](lambda name: bool(arguments.only.search(name))):
+            print(line, flush=True)
+
+
+main()
