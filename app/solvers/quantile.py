@@ -44,6 +44,7 @@ class Simplex:
         self._beta, self._signs = start.copy(), np.sign(start)
         self._residuals = data.y + data.jitter - start @ data.columns
         self._slopes = np.where(self._residuals >= 0, self._above, -self._below)
+        self._duals = self._slopes  # the slopes, and for pinned rows what balances them
         self._pinned = np.empty(0, np.int64)  # rows with a residual of zero
         self._loose = start != 0  # terms held where they started, until a step frees them
         self._zero = start == 0  # terms held at zero
@@ -59,13 +60,10 @@ class Simplex:
         for _ in range(_MAX_ROUNDS):
             terms = np.flatnonzero(~self._zero | joining)
             self._focus(terms if len(costs) > 1.5 * len(terms) + 20 else np.arange(len(costs)))
-            moved, duals = self._walk(costs[self._terms])
-            if moved and duals is None:
-                continue
-            assert duals is not None
-            joining = self._wanting(duals, costs)
-            if not joining.any():
-                return self._vertex(duals, costs)
+            if self._walk(costs[self._terms]):
+                joining = self._wanting(costs)
+                if not joining.any():
+                    return self._vertex(costs)
         return Vertex(self._beta.copy(), self._beta.copy(), False)
 
     def descent(self, costs: Floats) -> Floats:
@@ -80,8 +78,8 @@ class Simplex:
             self._columns = self._data.columns if everything else self._data.columns[terms]
             self._gram = self._columns @ self._columns.T + 1e-6 * np.eye(len(terms))
 
-    def _walk(self, costs: Floats) -> tuple[int, Floats | None]:
-        """Pivots from freshly inverted pins. Gives the rows' duals once no edge descends."""
+    def _walk(self, costs: Floats) -> bool:
+        """Pivots from freshly inverted pins. Says whether no edge descends any more."""
         terms, rows = self._terms, self._rows
         zero, loose = np.flatnonzero(self._zero[terms]), np.flatnonzero(self._loose[terms])
         pins = np.concatenate([self._pinned, rows + zero, -1 - loose])
@@ -91,10 +89,12 @@ class Simplex:
         residuals = np.concatenate([self._residuals, -self._beta[terms]])
         slopes = np.concatenate([self._slopes, -self._signs[terms] * costs])
         descent = self._columns @ self._slopes + slopes[rows:]
-        sides = np.concatenate([self._above, costs]), np.concatenate([self._below, costs])
+        above, below = np.append(self._above, costs), np.append(self._below, costs)
         most = 200 + 2 * len(terms)
-        state = (residuals, slopes, descent, edges, lengths, pins)
-        moved = pivot(self._columns, self._gram, *sides, *state, self._tolerance, most)
+        problem = self._columns, self._gram, above, below
+        moved = pivot(
+            *problem, residuals, slopes, descent, edges, lengths, pins, self._tolerance, most
+        )
 
         self._residuals, self._slopes = residuals[:rows], slopes[:rows]
         self._beta[terms] = -residuals[rows:]
@@ -105,17 +105,16 @@ class Simplex:
         self._zero[terms[pins[pins >= rows] - rows]] = True
         self._loose[terms[-1 - pins[pins < 0]]] = True
         self._beta[self._zero] = 0.0
-        if moved == most:
-            return moved, None
         self._duals = self._slopes.copy()
         self._duals[self._pinned] = -(edges[on_row] @ descent)
-        return moved, self._duals
+        return moved < most
 
-    def _wanting(self, duals: Floats, costs: Floats) -> Bools:
+    def _wanting(self, costs: Floats) -> Bools:
         """The terms outside the working set that would lower the objective most."""
         wanting = np.zeros(len(costs), bool)
         if len(self._terms) < len(costs):
-            excess = np.abs(self._data.columns @ duals) - costs * (1 + 1e-9) - self._tolerance
+            pulls = np.abs(self._data.columns @ self._duals)
+            excess = pulls - costs * (1 + 1e-9) - self._tolerance
             excess[self._terms] = 0.0
             if excess.max() > 0:
                 # Near misses join too: they are likely to be wanted once the others have moved.
@@ -125,7 +124,7 @@ class Simplex:
         wanting &= self._zero
         return wanting
 
-    def _vertex(self, duals: Floats, costs: Floats) -> Vertex:
+    def _vertex(self, costs: Floats) -> Vertex:
         """Solves the pins afresh, and checks the result against the bound that the duals give."""
         columns, y, jitter, weights = self._columns, *self._data[1:]
         pinned, moving = self._pinned, ~(self._zero | self._loose)[self._terms]
@@ -136,7 +135,7 @@ class Simplex:
         residuals = y - beta @ columns
         objective = np.maximum(self._above * residuals, -self._below * residuals).sum()
         objective += costs @ np.abs(beta)
-        duals = np.clip(duals, -self._below, self._above)
+        duals = np.clip(self._duals, -self._below, self._above)
         pull = columns @ duals
         bound = duals @ residuals + np.clip(pull, -costs, costs) @ beta
         feasible = np.all(np.abs(pull) <= costs * (1 + 1e-7) + 1e-9 * weights.sum())

@@ -26,19 +26,20 @@ class WideLogistic(NamedTuple):
         return self._rotated(l2s, start, tolerance)
 
     def _screened(self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float) -> Floats:
-        intercepts = {}
+        intercepts: dict[tuple[float, float], float] = {}  # screening sees only the coefficients
+        latest = start[0]
 
         def solve(among: Ints, l1s: Floats, l2s: Floats, beta: Floats) -> tuple[Floats, Floats]:
+            nonlocal latest
             few = self._replace(columns=self.columns[among], penalty=self.penalty.select(among))
-            first = np.append(intercepts.get((l1s[0], l2s[0]), last[0]), beta[among])
+            first = np.append(intercepts.get((l1s[0], l2s[0]), latest), beta[among])
             thetas = few._direct(l1s, l2s, first, tolerance)
             intercepts.update(zip(zip(l1s, l2s, strict=True), thetas[:, 0], strict=True))
-            last[0] = thetas[-1, 0]
+            latest = thetas[-1, 0]
             betas = np.zeros((len(thetas), len(beta)))
             betas[:, among] = thetas[:, 1:]
             return betas, few._residuals(thetas) @ self.columns.T
 
-        last = [start[0]]
         descent = self.columns @ self._residuals(start[None])[0]
         betas = screened_path(solve, self.penalty, l1s, l2s, start[1:], descent, len(self.y) // 2)
         return np.column_stack([[intercepts[pair] for pair in zip(l1s, l2s, strict=True)], betas])

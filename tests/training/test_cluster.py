@@ -73,7 +73,7 @@ def assert_equal_models(ours, whole):
     np.testing.assert_allclose(slopes(ours), slopes(whole), rtol=1e-7, atol=1e-12)
     assert ours["intercept"] == pytest.approx(whole["intercept"], rel=1e-7)
     for rows, metrics in whole["metrics"].items():
-        assert ours["metrics"][rows] == pytest.approx(metrics, rel=1e-7)
+        assert ours["metrics"][rows] == (metrics and pytest.approx(metrics, rel=1e-7))
     if whole["cv"]:
         np.testing.assert_allclose(ours["cv"]["mean"], whole["cv"]["mean"], rtol=1e-7)
 
