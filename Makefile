@@ -20,8 +20,8 @@ lint: $(VENV)/.development
 	$(BIN)/lint-imports
 
 format: $(VENV)/.development
-	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
 
 bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,5 +1,6 @@
 """Wires everything together. `uvicorn app.main:app` serves it."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -33,6 +34,7 @@ from app.logs import configure_logs
 from app.service import running
 from app.settings import Settings, read_settings
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # above the rows of a usual request, which are no garbage
 _RESOURCES = (
     training,
     columns,
@@ -64,6 +66,8 @@ def _create_api(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(api: FastAPI) -> AsyncIterator[dict[str, Any]]:
         configure_logs(settings.log_level)
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         async with running(settings) as service:
             api.state.service = service
             yield {"service": service}  # for the layers outside FastAPI

@@ -134,11 +134,13 @@ def _contest(frame: pd.DataFrame, model: Document) -> Contest:
 
 def _encode(frame: pd.DataFrame, terms: list[str], weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """The terms that Ridgeline made: filled and centred, and the numbers scaled."""
-    x = np.array([
-        frame[term] if term in frame else frame[term.partition("=")[0]] == term.partition("=")[2]
-        for term in terms
-    ], float)  # fmt: skip
+    x = np.array([_values(frame, term) for term in terms], float)
     means = np.nan_to_num(x) @ weights / (~np.isnan(x) @ weights)
     x = np.nan_to_num(x - means[:, None])
     scales = np.where([term in frame for term in terms], np.sqrt(x**2 @ weights / weights.sum()), 1)
     return (x / scales[:, None]).T, means, scales
+
+
+def _values(frame: pd.DataFrame, term: str) -> pd.Series:
+    column, _, level = term.partition("=")
+    return frame[term] if term in frame else frame[column].fillna("(missing)") == level

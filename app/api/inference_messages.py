@@ -1,14 +1,20 @@
-"""Turns an Open Inference request into one for `/predict`, and that answer back into tensors."""
+"""Reads an Open Inference request as a table with options, and answers it in tensors."""
 
 import io
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
 from app.api.tensors import Datatype, Parameters, Tensor, datatype_of, pack
 from app.errors import InvalidError, UnreadableError, suggest
+from app.model import Model
+from app.options import PredictOptions, parse_options
+from app.store.format import to_json
+from app.tables import RawTable, table_of_columns, table_of_rows
 
 # Parameters that clients address to any server. The others are options of /predict.
 _PROTOCOL_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
@@ -36,59 +42,54 @@ class InferenceResponse(BaseModel):
     outputs: list[Tensor]
 
 
-class Subject(NamedTuple):
-    """What the translation needs to know of the model."""
+class Inference(NamedTuple):
+    """A request that has been read."""
 
-    name: str
-    id: str
-    columns: tuple[str, ...]
-    prediction_type: Datatype
-
-
-class Wishes(NamedTuple):
-    """What a request asks of its answer."""
-
+    model: Model
+    table: RawTable
+    options: PredictOptions
     id: str | None
     outputs: dict[str, bool]  # whether each is to be binary; none named means all
     binary: bool
 
+    def answer(self, model_name: str) -> tuple[bytes, bytes]:
+        """The JSON, and the binary data that follows it."""
+        model, options = self.model, self.options
+        document = model.predict(self.table.conform(model.design.schema, options), options)
+        offered = [name for name in _OUTPUTS if name in document]
+        outputs, blocks = [], []
+        for name, binary in (self.outputs or dict.fromkeys(offered, self.binary)).items():
+            if name not in offered:
+                detail = f"There is no output {name[:80]!r}, only {offered}."
+                raise InvalidError("unknown_output", detail + suggest(name, offered), "outputs")
+            output = _output(name, document[name], model)
+            if binary:
+                blocks.append(pack(output.pop("data"), output["datatype"]))
+                output["parameters"] = {"binary_data_size": len(blocks[-1])}
+            outputs.append(output)
+        head = {"model_name": model_name, "parameters": {"model_id": model.id}, "outputs": outputs}
+        return to_json(head if self.id is None else head | {"id": self.id}), b"".join(blocks)
 
-def to_prediction_request(
-    content: bytes | Path, json_length: int | None, subject: Subject
-) -> tuple[bytes, Wishes]:
+
+def read(content: bytes | Path, json_length: int | None, model: Model) -> Inference:
     body = io.BytesIO(content if isinstance(content, bytes) else content.read_bytes())
     request = _parse(body.read(json_length))
     parameters = request.parameters or {}
-    options = {name: parameters[name] for name in parameters.keys() - _PROTOCOL_PARAMETERS}
-    table = _table(request.inputs, body, subject)
+    given = {name: parameters[name] for name in parameters.keys() - _PROTOCOL_PARAMETERS}
+    options = parse_options(PredictOptions, given | {"model_id": model.id})
     binary = bool(parameters.get("binary_data_output"))
     outputs = {
         output.name: bool((output.parameters or {}).get("binary_data", binary))
         for output in request.outputs or ()
     }
-    try:  # orjson writes NaN as null, which is a gap
-        translated = orjson.dumps(options | table | {"model_id": subject.id})
-    except orjson.JSONEncodeError as error:
-        raise InvalidError("invalid_tensor", f"A value cannot be read: {error}.") from None
-    return translated, Wishes(request.id, outputs, binary)
+    table = _table(request.inputs, body, model)
+    return Inference(model, table, options, request.id, outputs, binary)
 
 
-def to_inference_response(answer: bytes, wishes: Wishes, subject: Subject) -> tuple[bytes, bytes]:
-    """The JSON, and the binary data that follows it."""
-    document = orjson.loads(answer)
-    offered = [name for name in _OUTPUTS if name in document]
-    outputs, blocks = [], []
-    for name, binary in (wishes.outputs or dict.fromkeys(offered, wishes.binary)).items():
-        if name not in offered:
-            detail = f"There is no output {name[:80]!r}, only {offered}.{suggest(name, offered)}"
-            raise InvalidError("unknown_output", detail, "outputs")
-        output = _output(name, document[name], subject)
-        if binary:
-            blocks.append(pack(output.pop("data"), output["datatype"]))
-            output["parameters"] = {"binary_data_size": len(blocks[-1])}
-        outputs.append(output)
-    head = {"model_name": subject.name, "parameters": {"model_id": subject.id}, "outputs": outputs}
-    return orjson.dumps(head if wishes.id is None else head | {"id": wishes.id}), b"".join(blocks)
+def read_and_answer(
+    content: bytes | Path, json_length: int | None, model: Model, model_name: str
+) -> tuple[bytes, bytes]:
+    return read(content, json_length, model).answer(model_name)
 
 
 def prediction_type(classes: list[Any] | None) -> Datatype:
@@ -107,20 +108,30 @@ def request_schema() -> dict[str, Any]:
 
 def _parse(text: bytes) -> InferenceRequest:
     try:
-        return InferenceRequest.model_validate_json(text)
+        return InferenceRequest.model_validate(_loads(text))
     except ValidationError as error:
         fault = error.errors()[0]
-    if fault["type"] == "json_invalid":
-        raise UnreadableError("invalid_json", f"{fault['msg']}.")
     place = ".".join(map(str, fault["loc"]))[:80] or "The request"
     raise InvalidError("invalid_request", f"{place} is not valid. {fault['msg']}.")
 
 
-def _table(inputs: list[Tensor], binary: io.BytesIO, subject: Subject) -> dict[str, Any]:
+def _loads(text: bytes) -> Any:
+    """orjson is faster, but Python's clients write a gap as NaN, which is not JSON."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise UnreadableError("invalid_json", f"The JSON cannot be read: {error}.") from None
+
+
+def _table(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
     first = inputs[0]
-    if len(inputs) == 1 and len(first.shape) == 2 and first.name not in subject.columns:
-        cells, width = first.cells(binary), first.shape[1] or 1
-        return {"X": [cells[at : at + width] for at in range(0, len(cells), width)]}
+    width = first.shape[1] if len(first.shape) == 2 else 0
+    if len(inputs) == 1 and width and first.name not in model.design.schema.by_name:
+        cells = first.cells(binary)
+        rows = [cells[at : at + width] for at in range(0, len(cells), width)]
+        return table_of_rows(rows, truths=first.datatype in ("BOOL", "BYTES"))
     columns = {}
     for tensor in inputs:
         if tensor.name in columns:
@@ -128,15 +139,16 @@ def _table(inputs: list[Tensor], binary: io.BytesIO, subject: Subject) -> dict[s
         if tensor.shape[1:] not in ([], [1]):
             raise tensor.fault("is one column, so its shape must be [rows] or [rows, 1]")
         columns[tensor.name] = tensor.cells(binary)
-    return {"data": columns}
+    return table_of_columns(columns)
 
 
-def _output(name: str, values: Any, subject: Subject) -> dict[str, Any]:
+def _output(name: str, values: Any, model: Model) -> dict[str, Any]:
     if name == "contributions":
-        shape = [len(values), len(subject.columns)]
-        values = [row[column] for row in values for column in subject.columns]
+        columns = model.design.schema.names
+        shape = [len(values), len(columns)]
+        values = [row[column] for row in values for column in columns]
     else:
         values = [values] if name == "baseline" else values
         shape = [len(values)]
-    datatype = subject.prediction_type if name == "predictions" else "FP64"
+    datatype = prediction_type(model.classes) if name == "predictions" else "FP64"
     return {"name": name, "shape": shape, "datatype": datatype, "data": values}

@@ -1,8 +1,7 @@
 """`/v2`: the REST routes of the Open Inference Protocol. A model's name is its id or an alias."""
 
 from collections.abc import Callable, Coroutine
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
@@ -15,12 +14,13 @@ from app.api.tensors import Datatype
 from app.api.uploads import receive_upload
 from app.errors import RidgelineError
 from app.jobs.upload import JSON, Upload
+from app.jobs.weight import asks_little
+from app.model import Model
 from app.service import Service
 from app.store.format import to_json
 from app.tables.table import ColumnType
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
-_LIGHT_BYTES = 1 << 15  # translated in about a millisecond
 _REQUEST = {JSON: {"schema": messages.request_schema()}}
 _DATATYPES: dict[ColumnType, Datatype] = {
     "number": "FP64",
@@ -28,8 +28,6 @@ _DATATYPES: dict[ColumnType, Datatype] = {
     "date": "BYTES",
     "category": "BYTES",
 }
-
-Result = TypeVar("Result")
 
 
 class ProtocolRoute(APIRoute):
@@ -128,28 +126,25 @@ async def infer(
 ) -> Response:
     """`/predict` with tensors."""
     model = await service.model(id)
-    datatype = messages.prediction_type(model.classes)
-    subject = messages.Subject(id, model.id, model.design.schema.names, datatype)
     upload = await receive_upload(request.scope, request.receive, service.spool)
     try:
-        body, wishes = await _translate(
-            service, messages.to_prediction_request, upload.content or b"", json_length, subject
-        )
+        head, data = await _answer(service, upload, json_length, model, id)
     finally:
         upload.discard()
-    answer = await service.predict(Upload(body, JSON, holds_options=True), JSON)
-    head, data = await _translate(service, messages.to_inference_response, answer, wishes, subject)
     if not data:
         return json_answer(head)
     return Response(head + data, 200, {_JSON_LENGTH: str(len(head))}, "application/octet-stream")
 
 
-async def _translate(
-    service: Service, function: Callable[..., Result], content: bytes | Path, *rest: Any
-) -> Result:
-    if isinstance(content, bytes) and len(content) <= _LIGHT_BYTES:
-        return function(content, *rest)
-    return await service.offload(function, content, *rest)
+async def _answer(
+    service: Service, upload: Upload, json_length: int | None, model: Model, name: str
+) -> tuple[bytes, bytes]:
+    content = upload.content or b""
+    if isinstance(content, bytes):
+        inference = messages.read(content, json_length, model)
+        if asks_little(upload, model, inference.options):
+            return inference.answer(name)
+    return await service.offload(messages.read_and_answer, content, json_length, model, name)
 
 
 def _column(name: str, datatype: Datatype) -> TensorMetadata:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from sys import float_info
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -28,24 +29,26 @@ class Tensor(BaseModel):
     def cells(self, binary: io.BytesIO) -> list[Any]:
         """The elements as a flat list. If they are binary, they are the next in `binary`."""
         size = (self.parameters or {}).get("binary_data_size")
-        cells = self._flat() if size is None else self._unpack(_take(binary, size, self))
+        cells = self.data or [] if size is None else self._unpack(_take(binary, size, self))
+        if not _are_finite(cells):
+            cells = self._tidy(cells)
         if len(cells) != math.prod(self.shape):
             raise self.fault(f"has {len(cells)} elements, which is not its shape {self.shape}")
-        if math.inf in cells or -math.inf in cells:
-            raise self.fault("holds an infinite number")
         return cells
 
     def fault(self, what: str) -> InvalidError:
         name = self.name[:200]
         return InvalidError("invalid_tensor", f"The input {name!r} {what}.", column=name)
 
-    def _flat(self) -> list[Any]:
-        data = self.data or []
-        if all(isinstance(row, list) and len(row) == self.shape[-1] for row in data):
-            data = [cell for row in data for cell in row]
-        if not {list, dict}.isdisjoint(map(type, data)):
+    def _tidy(self, cells: list[Any]) -> list[Any]:
+        """Without nesting, and with None for NaN."""
+        if all(isinstance(row, list) and len(row) == self.shape[-1] for row in cells):
+            cells = [cell for row in cells for cell in row]
+        if not {list, dict}.isdisjoint(map(type, cells)):
             raise self.fault(f"is nested in another way than its shape {self.shape}")
-        return data
+        if any(not isinstance(cell, str | None) and abs(cell) > float_info.max for cell in cells):
+            raise self.fault("holds an infinite number")
+        return [cell if cell == cell else None for cell in cells]
 
     def _unpack(self, content: bytes) -> list[Any]:
         try:
@@ -74,6 +77,14 @@ def pack(cells: list[Any], datatype: Datatype) -> bytes:
         return np.array(cells, _dtype(datatype)).tobytes()
     texts = (cell.encode() for cell in cells)
     return b"".join(len(text).to_bytes(_LENGTH_BYTES, "little") + text for text in texts)
+
+
+def _are_finite(cells: list[Any]) -> bool:
+    """The quick check for the usual case: flat, and nothing but numbers."""
+    try:
+        return math.isfinite(sum(cells, 0.0))
+    except (TypeError, OverflowError):
+        return False
 
 
 def _dtype(datatype: Datatype) -> np.dtype[Any]:

@@ -1,5 +1,6 @@
 """The inside of a worker process: it runs the calls that its parent sends, one at a time."""
 
+import gc
 import os
 import signal
 import threading
@@ -14,6 +15,7 @@ from app.jobs.origin import when_parent_dies
 from app.logs import configure_logs, report_bug, request_id
 
 _NICENESS = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # a JSON table is very many lists, none of them garbage
 
 
 def internal_error() -> RidgelineError:
@@ -78,7 +80,8 @@ def _run(
     request: str | None,
 ) -> tuple[str, Any]:
     request_id.set(request)
-    parent = Parent(connection)
+    parent, usual = Parent(connection), gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         return "result", function(parent.ask, *arguments) if asks else function(*arguments)
     except RidgelineError as error:
@@ -89,4 +92,5 @@ def _run(
         report_bug(error)
         return "error", internal_error()
     finally:
+        gc.set_threshold(*usual)
         parent.close()

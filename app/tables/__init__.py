@@ -1,7 +1,7 @@
 """A reader for each format, and the typed table that they all produce."""
 
 from app.tables.files import open_file
-from app.tables.from_json import open_json
+from app.tables.from_json import open_json, table_of_columns, table_of_rows
 from app.tables.raw import RawTable
 from app.tables.source import Source, open_source
 from app.tables.writing import WRITTEN_TYPES, write_table
@@ -13,5 +13,7 @@ __all__ = [
     "open_file",
     "open_json",
     "open_source",
+    "table_of_columns",
+    "table_of_rows",
     "write_table",
 ]

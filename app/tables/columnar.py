@@ -1,6 +1,7 @@
 """A table in Arrow's memory: what CSV, Parquet and Arrow itself are read into."""
 
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -21,19 +22,18 @@ _LARGE_CELLS = 1 << 22
 
 
 class Columnar(RawTable):
-    """A large table is let go while its numbers are copied; `load` can fetch it again."""
+    """A large table is let go while its numbers are copied; `_load` can fetch it again."""
 
     typed = True
+    decoded = True  # `_load` makes a copy of its own, which is worth freeing
 
-    def __init__(
-        self, header: Sequence[str], load: Callable[[], pa.Table], decoded: bool = False
-    ) -> None:
-        """`decoded` says that `load` makes a copy of its own, which is worth freeing."""
-        self.decoded = decoded
+    def __init__(self, header: Sequence[str]) -> None:
         self._header = tuple(header)
-        self._load = load
         self._table: pa.Table | None = None
         self._seen: dict[Key, Cells] = {}
+
+    @abstractmethod
+    def _load(self) -> pa.Table: ...
 
     @cached_property
     def keys(self) -> dict[str, Key]:
@@ -85,6 +85,19 @@ class Columnar(RawTable):
 
     def _signature(self, schema: object) -> tuple[str, ...]:
         return self._header
+
+
+class Loaded(Columnar):
+    """A table that is in Arrow's memory already."""
+
+    decoded = False
+
+    def __init__(self, header: Sequence[str], table: pa.Table) -> None:
+        super().__init__(header)
+        self._whole = table
+
+    def _load(self) -> pa.Table:
+        return self._whole
 
 
 def header_keys(header: Sequence[str]) -> dict[str, Key]:

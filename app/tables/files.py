@@ -16,7 +16,7 @@ from app.tables.dialect import sniff
 from app.tables.from_arrow import FILE_MAGIC, STREAM_MAGIC, read_arrow
 from app.tables.from_csv import Delimited
 from app.tables.from_json import read_json
-from app.tables.from_parquet import PARQUET_MAGIC, read_parquet
+from app.tables.from_parquet import PARQUET_MAGIC, Parquet
 from app.tables.limits import check_unpacked
 from app.tables.raw import RawTable
 
@@ -63,7 +63,7 @@ def open_file(
     if kind == "arrow":
         return read_arrow(data, max_bytes)
     if kind == "parquet":
-        return read_parquet(data, max_bytes)
+        return Parquet(data, max_bytes)
     if kind == "xlsx":
         from app.tables.from_excel import read_excel
 

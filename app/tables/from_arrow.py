@@ -8,14 +8,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from app.tables.buffers import damaged, reading
-from app.tables.columnar import Columnar
+from app.tables.columnar import Loaded
 from app.tables.limits import check_cells, check_unpacked
 
 FILE_MAGIC = b"ARROW1"
 STREAM_MAGIC = b"\xff\xff\xff\xff"
 
 
-def read_arrow(content: pa.Buffer, max_bytes: int) -> Columnar:
+def read_arrow(content: pa.Buffer, max_bytes: int) -> Loaded:
     is_file = memoryview(content)[:6].tobytes() == FILE_MAGIC
     with reading("Arrow"):
         try:
@@ -32,7 +32,7 @@ def read_arrow(content: pa.Buffer, max_bytes: int) -> Columnar:
         if table.num_rows * table.num_columns > content.size:
             check_cells(table.num_rows, table.num_columns, max_bytes)
         check_cells(table.num_rows, table.num_columns)
-        return Columnar(table.schema.names, lambda: table)
+        return Loaded(table.schema.names, table)
 
 
 class _Flat(NamedTuple):

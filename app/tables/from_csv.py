@@ -40,7 +40,7 @@ class Delimited(Columnar):
         self, body: pa.Buffer, dialect: Dialect, options: ReadOptions, max_bytes: int
     ) -> None:
         """`body` is the UTF-8 text below the header."""
-        super().__init__(dialect.header, self._parse, decoded=True)
+        super().__init__(dialect.header)
         self._body, self._dialect, self._options = body, dialect, options
         self._max_bytes = max_bytes
         columns = list(
@@ -93,7 +93,7 @@ class Delimited(Columnar):
             return pa.timestamp("us")
         return None
 
-    def _parse(self) -> pa.Table:
+    def _load(self) -> pa.Table:
         with reading("CSV"):
             self._check_cells()
             table = self._parse_regular()

@@ -50,6 +50,19 @@ def read_json(content: bytes, max_bytes: int, as_lines: bool) -> RawTable:
     return _data(document, content, max_bytes)
 
 
+def table_of_columns(data: dict[Any, Any]) -> RawTable:
+    first: Any = next(iter(data.values()), [])
+    rows = len(first) if isinstance(first, list) else 0
+    for name, column in data.items():
+        _check_column(column, rows, name, "data")
+    return Columns(dict(zip(column_names(data), data, strict=True)), data, rows)
+
+
+def table_of_rows(rows: list[list[Any]], truths: bool) -> RawTable:
+    """Of one length, with columns by position. `truths` says that a cell may be true or false."""
+    return Matrix(rows, {}, truths, None)
+
+
 def _read_lines(content: bytes, max_bytes: int) -> RawTable:
     lines = filter(bytes.strip, content.splitlines())
     records = [_parse(line, row) for row, line in enumerate(lines)]
@@ -110,13 +123,10 @@ def _data(data: Any, text: bytes, max_bytes: int, other_lists: int = 0) -> RawTa
     if type(data) is not dict:
         detail = "data must be a list of records or an object of columns."
         raise InvalidError("invalid_table", detail, "data")
-    first: Any = next(iter(data.values()), [])
-    rows = len(first) if isinstance(first, list) else 0
-    for name, column in data.items():
-        _check_column(column, rows, name, "data")
+    table = table_of_columns(data)
     if text.count(b"[") > len(data) + other_lists:  # the parser dropped one, or text holds a [
         refuse_repeated_keys(text)
-    return Columns(dict(zip(column_names(data), data, strict=True)), data, rows)
+    return table
 
 
 def _matrix(rows: Any, request: dict[str, Any], truths: bool) -> Matrix:

@@ -15,22 +15,22 @@ _TEXT_ROWS = 1024
 _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 
-def read_parquet(content: pa.Buffer, max_bytes: int) -> Columnar:
-    with reading("Parquet"):
-        file = open_parquet(pa.BufferReader(content))
-        groups = [file.metadata.row_group(at) for at in range(file.metadata.num_row_groups)]
-        header = file.schema_arrow.names
-        rows = sum(group.num_rows for group in groups)
-        check_cells(rows, len(header), max_bytes)
-        fixed = filter(pa.types.is_fixed_size_binary, file.schema_arrow.types)
-        check_unpacked(rows * sum(kind.byte_width for kind in fixed), max_bytes)
-        check_unpacked(sum(group.total_byte_size for group in groups), max_bytes)
-
-    def load() -> pa.Table:
+class Parquet(Columnar):
+    def __init__(self, content: pa.Buffer, max_bytes: int) -> None:
         with reading("Parquet"):
-            return _load(file, max_bytes)
+            file = open_parquet(pa.BufferReader(content))
+            groups = [file.metadata.row_group(at) for at in range(file.metadata.num_row_groups)]
+            schema, rows = file.schema_arrow, sum(group.num_rows for group in groups)
+            super().__init__(schema.names)
+            check_cells(rows, len(schema), max_bytes)
+            fixed = filter(pa.types.is_fixed_size_binary, schema.types)
+            check_unpacked(rows * sum(kind.byte_width for kind in fixed), max_bytes)
+            check_unpacked(sum(group.total_byte_size for group in groups), max_bytes)
+        self._file, self._max_bytes = file, max_bytes
 
-    return Columnar(header, load, decoded=True)
+    def _load(self) -> pa.Table:
+        with reading("Parquet"):
+            return _read(self._file, self._max_bytes)
 
 
 def open_parquet(source: Any, **options: Any) -> pq.ParquetReader:
@@ -64,7 +64,7 @@ def flat_columns(file: pq.ParquetReader) -> dict[int, int]:
     }
 
 
-def _load(file: pq.ParquetReader, max_bytes: int) -> pa.Table:
+def _read(file: pq.ParquetReader, max_bytes: int) -> pa.Table:
     """Lists may be of any length and no model can use them, so an empty record stands in."""
     flat, groups = flat_columns(file), list(range(file.num_row_groups))
     pieces, size = [], 0

@@ -31,6 +31,8 @@ _ROWS_AT_ONCE = 2048
 class Columns(RawTable):
     """A list of values for each column."""
 
+    _numeric: Collection[Key] = ()  # the columns that are known to hold only numbers and gaps
+
     def __init__(self, keys: dict[str, Key], columns: dict[Key, Sequence[Any]], rows: int) -> None:
         self._keys, self._columns, self._rows = keys, columns, rows
 
@@ -49,7 +51,8 @@ class Columns(RawTable):
         return cells_of(name, self.column(key))
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
-        return ["number" if _are_numbers(self.column(key)) else None for key in keys]
+        self._numeric = {key for key in keys if _are_numbers(self.column(key))}
+        return ["number" if key in self._numeric else None for key in keys]
 
     def block(self, keys: Block) -> Floats | None:
         check_cells(self.rows, len(keys))
@@ -60,9 +63,9 @@ class Columns(RawTable):
         for at, key in places:
             if key is not None:
                 column = self.column(key)
-                if not _are_numbers(column):
+                if not (key in self._numeric or _are_numbers(column)):
                     return False
-                block[:, at] = column  # None becomes NaN
+                block[:, at] = np.fromiter(column, float, len(column))  # None becomes NaN
         return True
 
 
@@ -72,6 +75,8 @@ class Rows(Columns):
     Numbers go from the rows straight into a matrix, which is several times as fast as turning the
     rows into columns first.
     """
+
+    _width: int | None = None  # of a row that is a list
 
     def __init__(self, rows: list[Any], beside: dict[Key, Sequence[Any]], truths: bool) -> None:
         """`truths` is false if no cell can be true or false, which `struct` takes for numbers."""
@@ -109,14 +114,12 @@ class Rows(Columns):
         return [next(iter(beside[key]), None) if key in beside else cell(key) for key in keys]
 
     def _pack(self, keys: Block) -> Floats | None:
-        pick, pack = _packer(keys)
+        pick, pack, whole_width = _packer(keys)
         try:
-            if self._rows <= _ROWS_AT_ONCE:
-                packed = self._pack_some(list(map(pick, self._lines)), pack)
-            else:
-                packed, picked = bytearray(), map(pick, self._lines)
-                while some := list(islice(picked, _ROWS_AT_ONCE)):
-                    packed += self._pack_some(some, pack)
+            picked = iter(self._lines) if whole_width == self._width else map(pick, self._lines)
+            packed = self._pack_some(list(islice(picked, _ROWS_AT_ONCE)), pack)
+            for _ in range(_ROWS_AT_ONCE, self._rows, _ROWS_AT_ONCE):
+                packed += self._pack_some(list(islice(picked, _ROWS_AT_ONCE)), pack)
         except (StructError, KeyError):
             return None
         return np.ndarray((self._rows, len(keys)), np.float64, packed)
@@ -183,7 +186,7 @@ class Matrix(Rows):
     ) -> None:
         super().__init__(rows, beside, truths)
         self._header = header
-        self._width = len(rows[0]) if rows else len(header or ())
+        self._width: int = len(rows[0]) if rows else len(header or ())
 
     @cached_property
     def keys(self) -> dict[str, Key]:
@@ -233,10 +236,14 @@ def _are_numbers(column: Sequence[Any]) -> bool:
 
 
 @lru_cache(maxsize=128)
-def _packer(keys: Block) -> tuple[Callable[[Any], Sequence[Any]], Callable[..., bytes]]:
-    """What picks these cells from a row, and what makes a row of a matrix from them."""
+def _packer(keys: Block) -> tuple[Callable[[Any], Sequence[Any]], Callable[..., bytes], int]:
+    """What picks these cells from a row, and what makes a row of a matrix from them.
+
+    Last, the length of a list from which they need no picking, or -1.
+    """
     present = [key for key in keys if key is not None]
     pack = Struct("".join("8x" if key is None else "d" for key in keys)).pack
+    whole_width = len(present) if present == list(range(len(present))) else -1
     if len(present) > 1:
-        return itemgetter(*present), pack
-    return (lambda row: [row[key] for key in present]), pack
+        return itemgetter(*present), pack, whole_width
+    return (lambda row: [row[key] for key in present]), pack, whole_width

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from app.options import ReadOptions
 from app.tables.arrow_cells import nested_column, stored_type
-from app.tables.columnar import Columnar, header_keys, piece_rows
+from app.tables.columnar import Loaded, header_keys, piece_rows
 from app.tables.from_parquet import flat_columns, open_parquet
 from app.tables.layout import Key, match_keys
 from app.tables.roots import File
@@ -64,9 +64,8 @@ class ParquetPart(NamedTuple):
         columns, header = zip(*kept, strict=True)
         return ParquetPart(self.run._replace(columns=columns), self.rows, header)
 
-    def open(self, options: ReadOptions) -> Columnar:
-        table = pa.Table.from_batches(list(self._pieces()))
-        return Columnar(self.header, lambda: table)
+    def open(self, options: ReadOptions) -> Loaded:
+        return Loaded(self.header, pa.Table.from_batches(list(self._pieces())))
 
     def _pieces(self) -> Iterator[pa.RecordBatch]:
         cursor = self._resume()

@@ -1,10 +1,13 @@
 """Files under the data root as one table, read in chunks so that memory does not grow with it."""
 
+import operator
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
-from app.errors import InvalidError, RidgelineError
+from app.errors import InvalidError, TooLargeError, UnsupportedError
 from app.options import ReadOptions
 from app.tables.buffers import reading
 from app.tables.csv_parts import CsvFile, CsvPart
@@ -15,7 +18,7 @@ from app.tables.parquet_parts import ParquetFile, ParquetPart
 from app.tables.raw import trusted_types
 from app.tables.roots import File, find_files
 from app.tables.survey import Survey
-from app.tables.table import Chunk, ColumnType, Field, Schema, Table
+from app.tables.table import Chunk, ColumnType, Field, Map, Schema, Table
 
 CHUNK_CELLS = 8_000_000  # 64 MB of numbers
 
@@ -42,16 +45,24 @@ class Source:
         self.names = (*first, *dict.fromkeys(later))
 
     def chunks(
-        self, names: Sequence[str], categorical: Collection[str], cells: int = CHUNK_CELLS
+        self, names: Sequence[str], categorical: Collection[str], run: Map, cells: int = CHUNK_CELLS
     ) -> list[Chunk]:
         """The named columns. Those whose type the files do not state are read once to find it."""
         stated = self._stated_types(names)
         surveys = {name: Survey() for name in names if name not in stated}
-        parts = [
-            placed
-            for file in self._files
-            for placed in self._scan(file, names, surveys, categorical, cells)
+        parts = list(self._parts(names, cells, run))
+        looks = [
+            partial(_survey, part, list(surveys), categorical, self._options) for part in parts
         ]
+        findings = run(looks) if surveys else map(operator.call, looks)
+        first_rows, rows_so_far = [], Counter[File]()
+        for part in parts:
+            first_rows.append(rows_so_far[part.file])
+            with _naming(part.file, first_rows[-1]):
+                rows, found = next(findings)
+            rows_so_far[part.file] += rows
+            for survey, seen in zip(surveys.values(), found, strict=True):
+                survey.add(seen)
         schema = Schema(
             tuple(
                 Field(name, "category" if name in categorical else stated[name])
@@ -61,7 +72,7 @@ class Source:
             )
         )
         options = self._settled_options(surveys.values())
-        return [SourceChunk(part, row, schema, options) for part, row in parts]
+        return [SourceChunk(*at, schema, options) for at in zip(parts, first_rows, strict=True)]
 
     def _stated_types(self, names: Sequence[str]) -> dict[str, ColumnType]:
         """Of the columns that every file stores as the same type."""
@@ -72,39 +83,10 @@ class Source:
         columns = zip(names, zip(*by_file, strict=True), strict=True)
         return {name: kinds[0] for name, kinds in columns if kinds[0] and len(set(kinds)) == 1}
 
-    def _scan(
-        self,
-        file: CsvFile | ParquetFile,
-        names: Sequence[str],
-        surveys: dict[str, Survey],
-        categorical: Collection[str],
-        cells: int,
-    ) -> Iterator[tuple[Part, int]]:
-        """A file's parts, each with its first row. What they hold is added to the surveys."""
-        with _naming(file.file):
-            parts: list[Part] = list(file.parts(names, cells))
-        row = 0
-        for part in parts:
-            yield part, row
-            with _naming(part.file, row):
-                row += self._survey(part, surveys, categorical)
-
-    def _survey(self, part: Part, surveys: dict[str, Survey], categorical: Collection[str]) -> int:
-        """Adds a part to the surveys, and tells how many rows it has."""
-        names = list(surveys)
-        if isinstance(part, ParquetPart):
-            if not names:
-                return len(part.rows)
-            part = part.narrowed(names)
-        raw = part.open(self._options)
-        found = raw.survey(names, categorical, self._options)
-        for name, key, seen in zip(names, match_keys(names, raw.keys), found, strict=True):
-            if not isinstance(seen, Survey):
-                seen = Survey.of_stored(seen, raw.stored(key, seen))
-                if isinstance(raw, Delimited) and raw.mark == ",":
-                    seen.marks.add(raw.mark)
-            surveys[name].add(seen)
-        return raw.rows
+    def _parts(self, names: Sequence[str], cells: int, run: Map) -> Iterator[Part]:
+        """Cutting a CSV file means reading it, so each file is a task."""
+        for parts in run([partial(_cut, file, names, cells) for file in self._files]):
+            yield from parts
 
     def _settled_options(self, surveys: Collection[Survey]) -> ReadOptions:
         """A decimal mark that shows in one chunk holds for all."""
@@ -117,6 +99,31 @@ class Source:
 
 def open_source(root: str, pattern: str, options: ReadOptions) -> Source:
     return Source([_open(file, options) for file in find_files(root, pattern)], options)
+
+
+def _cut(file: CsvFile | ParquetFile, names: Sequence[str], cells: int) -> list[Part]:
+    with _naming(file.file):
+        return list(file.parts(names, cells))
+
+
+@reading("a table")
+def _survey(
+    part: Part, names: list[str], categorical: Collection[str], options: ReadOptions
+) -> tuple[int, list[Survey]]:
+    """A part's row count, and what it holds in the named columns."""
+    if isinstance(part, ParquetPart):
+        if not names:
+            return len(part.rows), []
+        part = part.narrowed(names)
+    raw, surveys = part.open(options), []
+    found = raw.survey(names, categorical, options)
+    for key, seen in zip(match_keys(names, raw.keys), found, strict=True):
+        if not isinstance(seen, Survey):
+            seen = Survey.of_stored(seen, raw.stored(key, seen))
+            if isinstance(raw, Delimited) and raw.mark == ",":
+                seen.marks.add(raw.mark)
+        surveys.append(seen)
+    return raw.rows, surveys
 
 
 def _open(file: File, options: ReadOptions) -> CsvFile | ParquetFile:
@@ -135,7 +142,7 @@ def _naming(file: File, first_row: int = 0) -> Iterator[None]:
     try:
         with reading("a table"):
             yield
-    except RidgelineError as error:
+    except (InvalidError, TooLargeError, UnsupportedError) as error:
         row = None if error.row is None else first_row + error.row
         detail = error.detail.replace(f"Row {error.row} ", f"Row {row} ", 1)
         detail = f"In {file.name!r}: {detail.replace(file.location, file.name)}"

@@ -1,6 +1,6 @@
 """The one typed table that every reader produces."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
@@ -88,4 +88,11 @@ class Chunk(Protocol):
     All chunks of a table read to the same schema, but each has its own levels.
     """
 
+    @property
+    def schema(self) -> Schema: ...
+
     def read(self) -> Table: ...
+
+
+# Runs tasks, here or on a cluster, and yields their results in order.
+Map = Callable[[Sequence[Callable[[], Any]]], Iterator[Any]]

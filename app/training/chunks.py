@@ -1,24 +1,29 @@
 """A table as a list of chunks, and the `map` that visits them: here, or on a Dask cluster."""
 
 import operator
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar, cast
 
 from app.errors import UnavailableError
-from app.tables.table import Chunk, Table
+from app.tables.table import Chunk, Map, Schema, Table
 from app.training.progress import Progress
 from app.training.threads import CORES, spread
 
 Summary = TypeVar("Summary")
-Map = Callable[[Sequence[Callable[[], Any]]], Iterator[Any]]
 
 
 class Held(NamedTuple):
     """The single chunk of a table that was sent whole."""
 
     table: Table
+
+    @property
+    def schema(self) -> Schema:
+        return self.table.schema
 
     def read(self) -> Table:
         return self.table
@@ -77,17 +82,32 @@ def runner(scheduler: str | None) -> Iterator[Map]:
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except OSError:
-        detail = "The Dask scheduler does not answer. Try again when it is back."
-        raise UnavailableError("scheduler_unavailable", detail) from None
+        raise _cluster_down() from None
     with client:
         yield partial(_run_on, client)
 
 
 def _run_on(client: Any, tasks: Sequence[Callable[[], Summary]]) -> Iterator[Summary]:
     """Dask runs again whatever a lost worker held, and the order of summing stays the same."""
-    ahead = 4 * max(1, sum(client.nthreads().values()))
-    futures = [client.submit(operator.call, task, pure=False) for task in tasks[:ahead]]
-    for at in range(len(tasks)):
-        if at + ahead < len(tasks):
-            futures.append(client.submit(operator.call, tasks[at + ahead], pure=False))
-        yield futures.pop(0).result()
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+
+    def submit(task: Callable[[], Summary]) -> Any:
+        return client.submit(operator.call, task, pure=False)
+
+    try:
+        ahead = 4 * max(1, sum(client.nthreads().values()))
+        futures = deque(map(submit, tasks[:ahead]))
+        for at in range(len(tasks)):
+            futures.extend(map(submit, tasks[at + ahead : at + ahead + 1]))
+            yield futures.popleft().result()
+    except KilledWorker:
+        detail = "One chunk killed several Dask workers in turn. Give each of them more memory."
+        raise UnavailableError("worker_lost", detail) from None
+    except (CancelledError, ClosedClientError, OSError):  # tasks raise only errors of ours
+        raise _cluster_down() from None
+
+
+def _cluster_down() -> UnavailableError:
+    detail = "The Dask scheduler does not answer. Try again when it is back."
+    return UnavailableError("scheduler_unavailable", detail)

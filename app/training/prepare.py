@@ -11,10 +11,10 @@ from app.arrays import Floats, Ints
 from app.options import CvOptions, FitOptions
 from app.tables import RawTable, Source
 from app.tables.names import sort_levels
-from app.tables.table import Category, Schema, Table
+from app.tables.table import Category, Map, Schema, Table
 from app.training import limits
 from app.training.census import Count, find_levels, kept_rows, take_census
-from app.training.chunks import Chunks, Held, Map, run_here
+from app.training.chunks import Chunks, Held, run_here
 from app.training.dataset import Dataset, Resident, Streamed
 from app.training.progress import Progress
 from app.training.roles import Roles, assign_roles
@@ -40,7 +40,7 @@ def prepare(
     roles, chunks = _open(load(), options, run, progress)
     streams = not isinstance(chunks.pieces[0], Held)
     progress.stage(0.15 if streams else 0.06, one_pass=True)
-    has_text = chunks.pieces[0].read().schema.categories
+    has_text = chunks.pieces[0].schema.categories
     levels, row_labels = find_levels(chunks, roles) if has_text else ({}, [])
     roles = roles.without(row_labels)
     progress.stage(0.3 if streams else 0.08, one_pass=True)
@@ -73,7 +73,7 @@ def _open(
 ) -> tuple[Roles, Chunks]:
     roles = assign_roles(raw.names, options)
     if isinstance(raw, Source):
-        return roles, Chunks(list(raw.chunks(roles.columns, roles.categorical)), run, progress)
+        return roles, Chunks(raw.chunks(roles.columns, roles.categorical, run), run, progress)
     table = raw.infer(roles.columns, roles.categorical, options)
     return roles, Chunks([Held(table)], run_here, progress)
 

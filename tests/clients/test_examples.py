@@ -16,6 +16,8 @@ PROGRAMS = {
     "python": [sys.executable, "-c"],
     "js": ["node", "--input-type=module", "-e"],
 }
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(sh|python)", page.read_text("utf-8"))]
 MISTAKES = """
 // @ts-expect-error: there is no such model
 await ridgeline.POST("/fit", { body: { model: "forest" } });
@@ -25,7 +27,7 @@ await ridgeline.POST("/predict", { body: { data: [] } });
 
 
 def examples(page, server):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+    text = page.read_text("utf-8")
     text = text.replace("localhost:8000", f"127.0.0.1:{server.port}")
     return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
@@ -38,18 +40,31 @@ def run(folder, program, *arguments):
     return ended.stdout
 
 
-@pytest.mark.parametrize("page", ["clients.md", "plots-and-exports.md"])
-def test_examples_run(server, tmp_path, page):
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(serve, tmp_path, page):
+    """A page's Python blocks are one program, and each other block is one of its own."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    runnable = [(kind, code) for kind, code in examples(page, server) if kind in PROGRAMS]
-    assert runnable
-    for language, code in runnable:
+    blocks = examples(page, serve(data_root=ROOT / "examples"))
+    programs = [(kind, code) for kind, code in blocks if kind in ("sh", "js")]
+    programs.append(("python", "\n".join(code for kind, code in blocks if kind == "python")))
+    for language, code in programs:
         assert "about:blank" not in run(tmp_path, *PROGRAMS[language], code)  # no problem document
+    assert not any("about:blank" in file.read_text() for file in tmp_path.glob("*.json"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
 def test_the_generated_typescript_client_fits_and_predicts(server, tmp_path):
     shutil.copytree(Path(__file__).with_name("typescript"), tmp_path, dirs_exist_ok=True)
-    code = dict(examples("clients.md", server))["ts"]
+    code = dict(examples(ROOT / "docs/clients.md", server))["ts"]
     (tmp_path / "client.ts").write_text(code)
     (tmp_path / "mistakes.ts").write_text(code + MISTAKES)
     run(tmp_path, "npm", "ci", "--prefer-offline", "--no-audit", "--ignore-scripts")

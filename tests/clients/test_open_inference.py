@@ -111,7 +111,7 @@ def test_takes_nested_data(infer):
         ({"inputs": [ONE | {"shape": [3]}]}, "invalid_tensor"),
         ({"inputs": [ONE | {"shape": [1, 2]}]}, "invalid_tensor"),
         ({"inputs": [ONE | {"data": [[1], 2]}]}, "invalid_tensor"),
-        ({"inputs": [ONE | {"data": [1, 10**30]}]}, "invalid_tensor"),
+        ({"inputs": [ONE | {"data": [1, 10**400]}]}, "invalid_tensor"),
         ({"inputs": [ONE | {"parameters": {"binary_data_size": 16}}]}, "invalid_tensor"),
         ({"inputs": [ONE | {"parameters": {"binary_data_size": "all"}}]}, "invalid_tensor"),
         ({"outputs": [{"name": "prediction"}]}, "unknown_output"),

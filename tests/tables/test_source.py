@@ -9,6 +9,7 @@ import pytest
 from app.errors import InvalidError
 from app.options import ReadOptions
 from app.tables import open_source
+from app.training.chunks import run_here
 from tests.tables.sending import accepted, as_csv, as_parquet, assert_same_model, fitted, refused
 
 ROWS = 300
@@ -98,7 +99,7 @@ def test_files_in_a_bucket(serve, s3, client):
 @pytest.mark.parametrize("step", [1, -1], ids=["in order", "backwards"])
 def test_small_chunks_hold_every_row_once(root, suffix, step):
     source, expected = open_source(str(root), f"{suffix}/*", ReadOptions()), whole()
-    chunks = pickle.loads(pickle.dumps(source.chunks(source.names, (), cells=150)))
+    chunks = pickle.loads(pickle.dumps(source.chunks(source.names, (), run_here, cells=150)))
     tables = [chunk.read() for chunk in chunks[::step]][::step]
     assert max(table.rows for table in tables) <= 30
     for name in ("x", "late"):
@@ -110,12 +111,16 @@ def test_small_chunks_hold_every_row_once(root, suffix, step):
 
 
 def test_a_later_chunk_counts_rows_from_the_start_of_its_file(root):
-    chunks = open_source(str(root), "stray.csv", ReadOptions()).chunks(["x"], (), cells=20)
+    chunks = open_source(str(root), "stray.csv", ReadOptions()).chunks(
+        ["x"], (), run_here, cells=20
+    )
     with pytest.raises(InvalidError, match="Row 53 "):
         chunks[-1].read()
 
 
 def test_a_decimal_comma_in_one_chunk_holds_for_all(tmp_path):
     (tmp_path / "t.csv").write_bytes(b"x;y\n" + b"1.234;1\n" * 20 + b"1,5;1\n")
-    chunks = open_source(str(tmp_path), "t.csv", ReadOptions()).chunks(["x"], (), cells=20)
+    chunks = open_source(str(tmp_path), "t.csv", ReadOptions()).chunks(
+        ["x"], (), run_here, cells=20
+    )
     assert [x for chunk in chunks for x in chunk.read().number("x")] == [1234] * 20 + [1.5]

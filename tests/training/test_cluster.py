@@ -9,6 +9,7 @@ from distributed import Client
 
 from tests.journeys import ASYNC, ended, refused
 from tests.servers import Server, eventually, free_port
+from tests.services import Dask
 from tests.training.calls import Calls, slopes
 
 ROWS, FILES = 24_000, 4
@@ -140,6 +141,14 @@ def test_cancelling_leaves_no_task_on_the_cluster(on_dask, dask_cluster):
             return clients == 1 and not any(dask.processing().values())
 
         assert eventually(is_idle)
+
+
+def test_losing_the_scheduler_fails_the_job(root, serve):
+    with Dask(workers=1) as dask:
+        client = serve(data_root=root, scheduler=dask.address).client
+        location = start_and_wait_for_tasks(client, long_search())
+        dask.parts[-1].stop(signal.SIGKILL)
+        assert ended(client, location)["error"]["code"] == "scheduler_unavailable"
 
 
 def test_too_many_columns_for_chunks_are_refused(root, on_dask):
