@@ -30,6 +30,7 @@ from app.api import (
 from app.api.gate import Gate
 from app.api.observer import Observer
 from app.api.openapi import describe
+from app.heap import settle_heap
 from app.logs import configure_logs
 from app.service import running
 from app.settings import Settings, read_settings
@@ -66,7 +67,7 @@ def _create_api(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(api: FastAPI) -> AsyncIterator[dict[str, Any]]:
         configure_logs(settings.log_level)
-        gc.freeze()
+        settle_heap()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         async with running(settings) as service:
             api.state.service = service

@@ -143,4 +143,4 @@ def _encode(frame: pd.DataFrame, terms: list[str], weights: np.ndarray) -> tuple
 
 def _values(frame: pd.DataFrame, term: str) -> pd.Series:
     column, _, level = term.partition("=")
-    return frame[term] if term in frame else frame[column].fillna("(missing)") == level
+    return frame[term] if term in frame else frame[column].fillna("(missing)").str.strip() == level

@@ -14,7 +14,6 @@ from app.jobs.weight import LIGHT_BYTES
 from app.store.faults import disk_faults
 
 _SILENT_SECONDS = 60
-_WRITE_BYTES = 4 << 20
 
 
 def bounded(scope: Scope, receive: Receive, max_bytes: int, fix: str) -> Receive:
@@ -60,33 +59,49 @@ class Sink:
         self._path: Path | None = None
         self._held: list[bytes] = []
         self._held_bytes = 0
+        self._writing: asyncio.Future[None] | None = None
 
-    def __enter__(self) -> Self:
+    async def __aenter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+    async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure and self._path:
-            self._path.unlink(missing_ok=True)
+            try:
+                await self._written()
+            finally:
+                self._path.unlink(missing_ok=True)
 
     def add(self, piece: bytes) -> None:
         self._held.append(piece)
         self._held_bytes += len(piece)
 
     async def drain(self) -> None:
-        if self._held_bytes >= _WRITE_BYTES:
-            await asyncio.to_thread(self._write)
+        if self._held_bytes > LIGHT_BYTES:
+            await self._write_behind()
 
     async def content(self) -> bytes | Path:
         if self._path is None and self._held_bytes <= LIGHT_BYTES:
             return b"".join(self._held)
-        return await asyncio.to_thread(self._write)
+        path = await self._write_behind()
+        await self._written()
+        return path
 
-    def _write(self) -> Path:
+    async def _write_behind(self) -> Path:
+        """A thread writes these pieces while the next ones arrive."""
+        await self._written()
         self._path = self._path or self._spool / uuid4().hex
-        with disk_faults("folder of the uploads"), self._path.open("ab") as file:
-            file.writelines(self._held)
-        self._held, self._held_bytes = [], 0
+        held, self._held, self._held_bytes = self._held, [], 0
+        self._writing = asyncio.get_running_loop().run_in_executor(None, _append, self._path, held)
         return self._path
+
+    async def _written(self) -> None:
+        if self._writing:
+            await self._writing
+
+
+def _append(path: Path, pieces: list[bytes]) -> None:
+    with disk_faults("folder of the uploads"), path.open("ab") as file:
+        file.writelines(pieces)
 
 
 def _too_large(max_bytes: int, fix: str) -> TooLargeError:

@@ -63,7 +63,7 @@ async def unless_hung_up(receive: Receive, work: Coroutine[Any, Any, Result]) ->
 
 
 async def _whole(body: AsyncIterator[bytes], spool: Path) -> bytes | Path:
-    with Sink(spool) as sink:
+    async with Sink(spool) as sink:
         async for piece in body:
             sink.add(piece)
             await sink.drain()
@@ -73,7 +73,7 @@ async def _whole(body: AsyncIterator[bytes], spool: Path) -> bytes | Path:
 async def _form(
     body: AsyncIterator[bytes], content_type: bytes, query: Pairs, spool: Path
 ) -> Upload:
-    with Sink(spool) as sink:
+    async with Sink(spool) as sink:
         form = Form(content_type, sink)
         async for piece in body:
             form.write(piece)

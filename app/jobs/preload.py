@@ -1,9 +1,8 @@
 """What workers find imported. It only imports: a fork must not copy running threads."""
 
-import gc
-
 import app.jobs.child
 import app.jobs.tasks
 import app.training.train  # noqa: F401
+from app.heap import settle_heap
 
-gc.freeze()  # so that collections in a worker neither visit nor copy the shared pages
+settle_heap()

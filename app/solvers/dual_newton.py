@@ -24,21 +24,21 @@ class DualNewton:
         self._moving = np.zeros(len(root), bool)
         self._kernel = np.zeros((root.shape[1],) * 2)  # Σ aaᵀ / factor over the moving terms
         self._upper: Floats | None = None
+        self._longest = np.sqrt(np.max(np.einsum("ij,ij->i", root, root) / penalty.factors**2))
 
     def solve(
         self, linear: Floats, l1: float, l2: float, start: Floats, tolerance: float
     ) -> Floats | None:
         """The minimiser, or None if rounding keeps it out of reach."""
-        root, factors = self._root, self._penalty.factors
+        root = self._root
         fitted = start @ root
         descent = linear - root @ fitted
         beta, last = self._shrink(descent, l1, l2), np.inf
-        longest = np.sqrt(np.max(np.einsum("ij,ij->i", root, root) / factors**2))
         for _ in range(_MAX_STEPS):
             gap = beta @ root - fitted
             size = float(np.linalg.norm(gap))
             # No term's optimality condition is violated by more than its norm times the gap's.
-            if size * longest <= max(tolerance, _FINEST) * (l1 / 2 + l2 * np.abs(beta).max()):
+            if size * self._longest <= max(tolerance, _FINEST) * (l1 / 2 + l2 * np.abs(beta).max()):
                 return beta
             if self._upper is None or size > _SLOW * last:
                 self._factorise(self._is_moving(beta, l1), l2)

@@ -10,6 +10,7 @@ from app.solvers.dual_newton import DualNewton
 from app.solvers.penalty import Penalty
 
 _TINY = 1e-300
+_FEW_MEMBERS = 150  # so small a factor costs less than the dual's steps, however few the rows
 
 
 class Quadratic:
@@ -27,9 +28,10 @@ class Quadratic:
         self._upper, self._size, self._factored_l2 = np.empty((0, 0)), 0, 0.0
         self._has_dual = not is_gram and bool(penalty.factors.all())
 
-    def times(self, beta: Floats) -> Floats:
-        """Gβ, for one β or for a row of each."""
-        return beta @ self.matrix if self.is_gram else (beta @ self.matrix) @ self.matrix.T
+    def times(self, beta: Floats, among: Ints | None = None) -> Floats:
+        """Gβ, for one β or for a row of each. `among` must hold the non-zero terms."""
+        half = beta @ self.matrix if among is None else beta[..., among] @ self.matrix[among]
+        return half if self.is_gram else half @ self.matrix.T
 
     def path(
         self,
@@ -45,21 +47,30 @@ class Quadratic:
         Each optimality condition holds to `tolerance` times its penalty, or to rounding.
         """
         out, beta = np.zeros((len(l1s), len(start))), start.copy()
-        rows = self.matrix.shape[1]
-        crowd = rows if self._has_dual and l2s.all() else len(start)
+        crowd = len(start)
+        if self._has_dual and l2s.all():
+            crowd = max(self.matrix.shape[1], _FEW_MEMBERS)
         done = 0
-        if np.count_nonzero(beta) <= crowd:
+        if crowd == len(start) or np.count_nonzero(beta) <= crowd:
             done = self._walk(linear, l1s, l2s, beta, tolerance, among, crowd, out)
+        if done == len(l1s):
+            return out
+        dual, terms = self._dual(among), slice(None) if among is None else among
         for at in range(done, len(l1s)):
-            solved = self._dual.solve(linear, l1s[at], l2s[at], beta, tolerance)
+            solved = dual.solve(linear[terms], l1s[at], l2s[at], beta[terms], tolerance)
             if solved is None:
                 self._walk(linear, l1s[at:], l2s[at:], beta, tolerance, None, len(beta), out[at:])
                 break
-            out[at] = beta = solved
+            out[at, terms] = beta[terms] = solved
         return out
 
+    def _dual(self, among: Ints | None) -> DualNewton:
+        if among is None:
+            return self._whole_dual
+        return DualNewton(self.matrix[among], self.penalty.select(among))
+
     @cached_property
-    def _dual(self) -> DualNewton:
+    def _whole_dual(self) -> DualNewton:
         return DualNewton(self.matrix, self.penalty)
 
     def _walk(

@@ -10,7 +10,8 @@ from app.solvers.pivots import pivot
 _TOLERANCE = 1e-11
 _MAX_ROUNDS = 2000
 _SMOOTHING_STEPS = 12
-_WORTH_SMOOTHING = 25  # terms
+_STEPS_A_GRAM = 3
+_BLUR = 0.03  # of the median residual: no row weighs more than one this near the plane
 
 
 class Observations(NamedTuple):
@@ -145,24 +146,38 @@ class Simplex:
         return Vertex(full[0], full[1], bool(feasible and objective - bound <= slack))
 
 
-def smoothed_start(data: Observations, level: float, costs: Floats) -> Floats:
-    """A point near the optimum, by reweighted least squares (Hunter and Lange, 2000).
+def smoothed_start(data: Observations, level: float) -> Floats:
+    """A point near the unpenalised optimum, by reweighted least squares (Hunter and Lange, 2000).
 
-    With many terms, a few of these matrix products save thousands of simplex steps.
+    A few of these matrix products save thousands of simplex steps. Only the gradient needs all
+    its digits, since each step corrects the last.
     """
     columns, y, _, weights = data
-    terms, rows = columns.shape
-    beta = np.zeros(terms)
-    if not _WORTH_SMOOTHING <= terms <= rows / 2 or costs.any() or not y.any():
+    beta, residuals, typical = np.zeros(len(columns)), y, np.abs(y).mean()
+    if not typical:
         return beta
-    tilt, sizes = columns @ weights * (2 * level - 1), np.full(rows, np.abs(y).mean())
-    for _ in range(_SMOOTHING_STEPS):
-        root = np.sqrt(weights / sizes)
-        scaled = columns * root
-        gram = scaled @ scaled.T
-        gram[np.diag_indices(terms)] *= 1 + 1e-9
-        gram[np.diag_indices(terms)] += 1e-12 * gram.diagonal().mean()
-        beta = np.linalg.solve(gram, scaled @ (y * root) + tilt)
-        sizes = np.abs(y - beta @ columns)
-        sizes += 1e-3 * np.median(sizes) + 1e-9 * np.abs(y).mean()
+    rough, sizes = columns.astype(np.float32), np.full(len(y), typical)
+    for step in range(_SMOOTHING_STEPS):
+        if step % _STEPS_A_GRAM == 0 or step < 2:
+            scaled = rough * np.sqrt(weights / weights.max() * (typical / sizes), dtype=np.float32)
+            gram = (scaled @ scaled.T).astype(float) * (weights.max() / typical)
+            gram[np.diag_indices(len(gram))] += 1e-5 * (gram.diagonal() + 1e-6 * gram.trace())
+        descent = columns @ (weights * (residuals / sizes + (2 * level - 1) * bool(step)))
+        direction = np.linalg.solve(gram, descent)
+        moves = direction @ columns
+        length = _best_length(residuals, moves, weights, level) if step else 1.0
+        beta, residuals = beta + length * direction, residuals - length * moves
+        sizes = np.abs(residuals)
+        sizes += _BLUR * np.median(sizes) + 1e-9 * typical
     return beta
+
+
+def _best_length(residuals: Floats, moves: Floats, weights: Floats, level: float) -> float:
+    def loss(length: float) -> float:
+        left = residuals - length * moves
+        return float(weights @ np.maximum(level * left, (level - 1) * left))
+
+    length, least = 0.5, loss(0.5)
+    while length < 64 and (lower := loss(2 * length)) < least:
+        length, least = 2 * length, lower
+    return length

@@ -15,7 +15,7 @@ from app.solvers.penalty import Penalty
 # (working set, λ1s, λ2s, start) → a row of coefficients, and of the loss's descent, for each λ
 SolveRun = Callable[[Ints, Floats, Floats, Floats], tuple[Floats, Floats]]
 
-_RUN = 10
+_RUN = 16
 _LARGEST_DROP = 0.7
 _MOST_STOPS = 40
 
@@ -43,8 +43,9 @@ def screened_path(
         chosen |= l1s[run][-1] == 0
         betas, descents = solve(np.flatnonzero(chosen), l1s[run], l2s[run], beta)
 
-        room = np.where(descents > 0, penalty.high > 0, penalty.low < 0)
-        pressures = np.abs(descents) * inverse * room
+        pressures = np.abs(descents) * inverse
+        if penalty.bounded:
+            pressures *= np.where(descents > 0, penalty.high > 0, penalty.low < 0)
         missed = (pressures > l1s[run, None]) & ~chosen & (betas == 0)
         failed = missed.any(axis=1)
         passed = int(failed.argmax()) if failed.any() else len(betas)

@@ -5,7 +5,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.solvers.compiled import compiled
 
-_TILE = 32
+_ROW_TILE, _TERM_TILE = 32, 128
 
 
 @compiled("Array(f8, 2, 'A', readonly=True), i8[::1], f8[::1], i8[::1], i8[::1], f8[:,::1]")
@@ -85,22 +85,23 @@ def term_values(
     per_row: Floats,
     out: Floats,
 ) -> None:
-    """Writes terms × rows of (value − centre) · per_term · per_row, a tile of rows at a time."""
+    """Writes terms × rows of (value − centre) · per_term · per_row, a tile at a time."""
     rows, width = dense.shape
-    for start in range(0, rows, _TILE):
-        stop = min(start + _TILE, rows)
-        for term, slot in enumerate(slots):
-            flag, fill, middle, unit = flags[term], fills[term], centre[term], per_term[term]
-            for i in range(start, stop):
-                value = dense[i, slot] if slot < width else 0.0
-                if flag >= 0:
-                    value += fill * dense[i, flag]
-                out[term, i] = (value - middle) * unit * per_row[i]
-        for i in range(start, stop):
-            for level in levels[i]:
-                term = term_of_level[level]
-                if term >= 0:
-                    out[term, i] = (1 - centre[term]) * per_term[term] * per_row[i]
+    for first in range(0, len(slots), _TERM_TILE):
+        for start in range(0, rows, _ROW_TILE):
+            for term in range(first, min(first + _TERM_TILE, len(slots))):
+                slot, flag, fill = slots[term], flags[term], fills[term]
+                middle, unit = centre[term], per_term[term]
+                for i in range(start, min(start + _ROW_TILE, rows)):
+                    value = dense[i, slot] if slot < width else 0.0
+                    if flag >= 0:
+                        value += fill * dense[i, flag]
+                    out[term, i] = (value - middle) * unit * per_row[i]
+    for i in range(rows):
+        for level in levels[i]:
+            term = term_of_level[level]
+            if term >= 0:
+                out[term, i] = (1 - centre[term]) * per_term[term] * per_row[i]
 
 
 @compiled("i8[::1], i8")

@@ -149,9 +149,9 @@ class Problem:
         return upper[1:, 1:] if self.setting.intercept else upper
 
     def training_rows(self) -> list[Rows]:
-        """All of them, in blocks; for solvers that hold their own copy."""
+        """All of them, in large blocks; for solvers that hold their own copy."""
         limits.check_dense(self.data.split.train_rows, self.size)
-        return self.data.sum(_listed, self.fold.training)
+        return self.data.sum(_listed, self.fold.training, crossed=True)
 
     @cached_property
     def weighted(self) -> tuple[Floats, Floats]:

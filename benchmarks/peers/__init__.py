@@ -16,7 +16,7 @@ import numpy as np
 
 HERE = Path(__file__).parent
 INSTALLED = HERE.parents[1] / ".peers"
-PATIENCE = 60  # seconds
+PATIENCE = 30  # seconds
 
 
 class Job(NamedTuple):

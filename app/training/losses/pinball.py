@@ -6,7 +6,7 @@ stands once a pass finds no merged row on the wrong side.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from app.training.rows import Rows
 
 _JITTER = 1e-12
 _FEW_ROWS = 2000
+_WORTH_SMOOTHING = 25  # terms
+_NEAR_ROWS = 5  # for each term
 _BEYOND_ANY_COST = 1e6  # times the weight of the rows
 
 
@@ -30,7 +32,7 @@ class Pinball(Engine):
     def threshold(self, problem: Problem) -> float:
         fitter = _Fitter(problem)
         costs = fitter.costs(1.0)
-        descent = fitter.simplex(costs).descent((costs > 0) * _BEYOND_ANY_COST * problem.weight)
+        descent = fitter.simplex.descent((costs > 0) * _BEYOND_ANY_COST * problem.weight)
         exact = np.max(np.abs(descent[costs > 0]) / costs[costs > 0], initial=0.0)
         return float(exact * (1 + 1e-6 if fitter.share == 1 else 1.2))
 
@@ -100,35 +102,43 @@ class _Fitter:
         self._sample = problem.data.sum(pick, problem.fold.training)
         sizes = np.abs(problem.data.sample.y)
         self._spread = float(np.median(sizes) or sizes.mean() or 1.0) + abs(self._origin)
-        self._simplex: Simplex | None = None
         self._correction = np.zeros(len(self._units))
 
     def costs(self, l1: float) -> Floats:
         factors = np.append(np.zeros(int(self._ones)), self._problem.penalty.factors)
         return np.minimum(l1 * factors / self._units, _BEYOND_ANY_COST * self._problem.weight)
 
-    def simplex(self, costs: Floats) -> Simplex:
+    @cached_property
+    def simplex(self) -> Simplex:
         """The solver of the sample, which is all the rows unless they are many."""
-        if self._simplex is None:
-            data, level = self._observe(self._sample), self._problem.setting.level
-            data = data._replace(weights=data.weights * (self._problem.weight / data.weights.sum()))
-            start = smoothed_start(data, level, costs) if self._start is None else self._start
-            self._simplex = Simplex(data, level, start)
-        return self._simplex
+        start = np.zeros(len(self._units)) if self._start is None else self._start
+        return Simplex(self._observed, self._problem.setting.level, start)
 
     def solve(self, l1: float) -> Solution:
         if not len(self._units):
             return Solution(np.array([self._origin]))
         costs = self.costs(l1)
-        vertex = self.simplex(costs).solve(costs)
-        if self.share < 1:
-            rough = vertex.jittered
-            vertex = self._refine(rough + self._correction * (rough != 0), costs)
-            self._correction = vertex.jittered - rough
+        terms, rows = self._observed.columns.shape
+        chance = 3 * np.sqrt(terms / self._sampled) * (self.share < 1)
+        if not costs.any() and _WORTH_SMOOTHING <= terms <= rows / 2:
+            guess = smoothed_start(self._observed, self._problem.setting.level)
+            vertex = self._refine(guess, costs, max(chance, _NEAR_ROWS * terms / rows, 0.03))
+        else:
+            vertex = self.simplex.solve(costs)
+            if self.share < 1:
+                rough = vertex.jittered
+                vertex = self._refine(rough + self._correction * (rough != 0), costs, chance)
+                self._correction = vertex.jittered - rough
         return Solution(self._theta(vertex.beta), vertex.optimal)
 
-    def _refine(self, guess: Floats, costs: Floats) -> Vertex:
-        problem, share = self._problem, 3 * np.sqrt(len(guess) / self._sampled)
+    @cached_property
+    def _observed(self) -> Observations:
+        data = self._observe(self._sample)
+        return data._replace(weights=data.weights * (self._problem.weight / data.weights.sum()))
+
+    def _refine(self, guess: Floats, costs: Floats, share: float) -> Vertex:
+        """Solves on the `share` of the rows that are nearest the guess, and more if need be."""
+        problem = self._problem
         while True:
             band = self._band(guess, share)
             near, merged = problem.data.sum(band.divide, problem.fold.training)

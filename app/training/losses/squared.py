@@ -75,7 +75,7 @@ def _kinked_path(
 
     def solve(among: Ints, l1s: Floats, l2s: Floats, start: Floats) -> tuple[Floats, Floats]:
         betas = quadratic.path(linear, l1s, l2s, start, tolerance, among)
-        return betas, 2 * (linear - quadratic.times(betas))
+        return betas, 2 * (linear - quadratic.times(betas, np.flatnonzero(betas.any(axis=0))))
 
-    descent, rows = 2 * (linear - quadratic.times(start)), quadratic.matrix.shape[1]
-    return screened_path(solve, problem.penalty, l1s, l2s, start, descent, rows)
+    descent = 2 * (linear - quadratic.times(start, np.flatnonzero(start)))
+    return screened_path(solve, problem.penalty, l1s, l2s, start, descent, len(problem.weighted[1]))
