@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+import psutil
+
 from app.tables.writing import ARROW, CSV, PARQUET
 from benchmarks.measuring import JSON, Wanted, duration, fastest, header, peak_memory, post, row
 from benchmarks.tables import body_of, generated, untidy
@@ -42,25 +44,34 @@ def start() -> Iterator[str]:
 
 
 def memory() -> Iterator[str]:
-    """What the request adds to the processes' resident memory, each at its own peak."""
+    """What the request adds to the processes' memory, each at its own peak."""
     jobs = [("/cv", "lasso", name) for name in _FORMATS]
     for route, model, name in (*jobs, ("/fit", "lad", "Arrow"), ("/fit", "logistic", "Arrow")):
         table = generated(1_000_000, 20, noise=_NOISE.get(model, "normal"))
-        added, _ = _peaks(route, body_of(table, _FORMATS[name]), _FORMATS[name], model=model)
+        peaks = _peaks(route, body_of(table, _FORMATS[name]), _FORMATS[name], model=model)
+        whole, own = (sum(top - first for first, top in each) / table.size / 8 for each in peaks)
         what = f"memory of `{route}` {model}, 1,000,000 × 20, {name}"
-        yield row(what, f"{added / table.size / 8:.1f}x the table", "3x")
+        yield row(what, f"{whole:.1f}x the table; {own:.1f}x without mapped files", "3x")
     body = body_of(untidy(1_000_000, 20, (500,)), PARQUET)
-    _, largest = _peaks("/cv", body, PARQUET, model="ridge", weights="w")
+    peaks, _ = _peaks("/cv", body, PARQUET, model="ridge", weights="w")
     what = "largest process in `/cv` ridge, 1,000,000 × 20 and a 500-level category"
-    yield row(what, f"{largest / 1e9:.2f} GB", "2 GB")
+    yield row(what, f"{max(map(max, peaks)) / 1e9:.2f} GB", "2 GB")
 
 
-def _peaks(route: str, body: bytes, media_type: str, **options: str) -> tuple[int, int]:
-    with Server(fit_workers=1, helper_workers=1) as server, peak_memory(server.family()) as sizes:
+def _peaks(route: str, body: bytes, media_type: str, **options: str) -> list[list[tuple[int, int]]]:
+    with (
+        Server(fit_workers=1, helper_workers=1) as server,
+        peak_memory(server.family()) as whole,
+        peak_memory(server.family(), size=_own_bytes) as own,
+    ):
         post(server, route, body, media_type, target="y", **options)
-    return sum(peak - first for first, peak in sizes.values()), max(
-        max(each) for each in sizes.values()
-    )
+    return [list(whole.values()), list(own.values())]
+
+
+def _own_bytes(process: psutil.Process) -> int:
+    """Without pages of files, such as the spooled upload, which the kernel can drop at will."""
+    memory = process.memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
 
 
 def growth() -> Iterator[str]:

@@ -43,12 +43,18 @@ def fastest(call: Callable[[], Any], seconds: float = 3, most: int = 15) -> tupl
     return min(times), result
 
 
+def resident(process: psutil.Process) -> int:
+    return process.memory_info().rss
+
+
 @contextmanager
 def peak_memory(
-    processes: list[psutil.Process], interval: float = 0.002
+    processes: list[psutil.Process],
+    interval: float = 0.002,
+    size: Callable[[psutil.Process], int] = resident,
 ) -> Iterator[dict[int, tuple[int, int]]]:
-    """Each process's resident bytes at the start and at their highest."""
-    sizes = {each.pid: (each.memory_info().rss,) * 2 for each in processes}
+    """Each process's bytes at the start and at their highest."""
+    sizes = {each.pid: (size(each),) * 2 for each in processes}
     done = threading.Event()
 
     def watch() -> None:
@@ -56,7 +62,7 @@ def peak_memory(
             for each in processes:
                 with suppress(psutil.NoSuchProcess):
                     first, peak = sizes[each.pid]
-                    sizes[each.pid] = first, max(peak, each.memory_info().rss)
+                    sizes[each.pid] = first, max(peak, size(each))
 
     watcher = threading.Thread(target=watch)
     watcher.start()

@@ -92,7 +92,7 @@ class S3(Process):
     def start(self):
         serve = [self._rclone, "serve", "s3", self.folder / "data", "--config", os.devnull]
         place = ["--addr", f"127.0.0.1:{self.port}", "--auth-key", "test,test-secret"]
-        self.launch([*serve, *place, "--dir-cache-time", "10ms"])  # at 0 it spins
+        self.launch([*serve, *place, "--dir-cache-time", "500us"])  # at 0 it spins
         self.wait_until(lambda: _listens(self.port))
 
     def new_bucket(self):

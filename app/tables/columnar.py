@@ -30,7 +30,6 @@ class Columnar(RawTable):
     def __init__(self, header: Sequence[str]) -> None:
         self._header = tuple(header)
         self._table: pa.Table | None = None
-        self._seen: dict[Key, Cells] = {}
 
     @abstractmethod
     def _load(self) -> pa.Table: ...

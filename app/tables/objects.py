@@ -48,7 +48,9 @@ class Columns(RawTable):
         return self._columns[key]
 
     def cells(self, name: str, key: Key) -> Cells:
-        return cells_of(name, self.column(key))
+        if key not in self._seen:
+            self._seen[key] = cells_of(name, self.column(key))
+        return self._seen[key]
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
         self._numeric = {key for key in keys if _are_numbers(self.column(key))}

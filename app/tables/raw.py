@@ -93,6 +93,11 @@ class RawTable(ABC):
             for name, key, kind in zip(names, keys, stored, strict=True)
         ]
 
+    @cached_property
+    def _seen(self) -> dict[Key, Cells]:
+        """For `cells`, which is asked once to find a column's type and again to read it."""
+        return {}
+
     def _signature(self, schema: Schema) -> Hashable:
         """Equal for tables in which `_locate` finds the same keys."""
         return tuple(self.keys), tuple(self.keys.values())
