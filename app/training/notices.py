@@ -1,5 +1,6 @@
 """What a user should know about a fit, beyond its numbers."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from app.arrays import Floats
 from app.documents import Notice
 from app.metrics import Meter
 from app.training.fitting import Fit
+from app.training.rows import Layout
 from app.training.selection import Choice
 
 _NAMES_SHOWN = 8
@@ -25,7 +27,8 @@ class Unseen(NamedTuple):
 
 
 def notices(fit: Fit, dropped: int, choice: Choice | None, unseen: Unseen | None) -> list[Notice]:
-    found = [*_about_rows(fit, dropped), *_about_columns(fit), *_about_the_fit(fit, choice)]
+    found = [*_about_rows(fit, dropped), *_about_levels(fit.problem.data.layout)]
+    found += [*_about_columns(fit), *_about_the_fit(fit, choice)]
     if unseen is not None:
         found += _leak(fit, unseen)
     return found
@@ -58,6 +61,25 @@ def _about_rows(fit: Fit, dropped: int) -> Iterator[Notice]:
     if filled := [slot for slot in gaps if means[slot] > 0]:
         message = "Gaps in {} became the training mean, or in a category a level of their own."
         yield _notice("missing_filled", message, layout.columns_of(np.array(filled)))
+
+
+def _about_levels(layout: Layout) -> Iterator[Notice]:
+    """`a` and `A` may be two codes or one word, and only the user knows which."""
+    twins: dict[str, tuple[str, str]] = {}
+    for field, levels in zip(layout.features.categories, layout.levels, strict=True):
+        spellings: dict[str, str] = {}
+        for level in filter(None, levels):
+            plain = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
+            if (first := spellings.setdefault(plain, level)) != level:
+                twins.setdefault(field.name, (first, level))
+    if twins:
+        one, other = next(iter(twins.values()))
+        notice = _notice("similar_levels", "Some levels of {} differ only in spelling", [*twins])
+        notice["message"] += (
+            f", such as {one[:80]!r} and {other[:80]!r}. They were fitted as different levels; "
+            "if they mean the same, spell them alike."
+        )
+        yield notice
 
 
 def _about_columns(fit: Fit) -> Iterator[Notice]:

@@ -140,3 +140,11 @@ def test_refusals_name_the_cause(api, route, table, options, code, words):
 def test_a_category_too_large_is_refused_by_name(api):
     table = numbers(0, 30_000, 1).assign(zip=[f"z{at % 6000}" for at in range(30_000)])
     assert api.refusal("/cv", table, 413)["column"] == "zip"
+
+
+@pytest.mark.parametrize("twin", ["SALEM", "Salem.", "Ｓalem"])
+def test_levels_that_may_be_one_are_named(api, twin):
+    table = {"town": ["Salem", "Lynn", twin] * 4, "code": ["7", "007", "a"] * 4, "y": TABLE.y}
+    notice = warning(api.fit(table), "similar_levels")
+    assert notice["columns"] == ["town"]
+    assert repr(twin) in notice["message"]

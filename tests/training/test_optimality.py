@@ -10,7 +10,7 @@ from tests.training.calls import slopes
 from tests.training.oracles import numbers, pinball_objectives, violation
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
-shapes = st.sampled_from([(9, 3), (12, 30), (150, 20), (40, 130), (130, 110)])
+shapes = st.sampled_from([(9, 3), (12, 30), (150, 20), (40, 130), (30, 420), (130, 110), (200, 40)])
 correlations = st.sampled_from([0.0, 0.9, 0.9999])
 
 
@@ -71,9 +71,17 @@ def test_pinball_loss(api, seed, shape, correlation, level, alpha, tied):
 
 
 @pytest.mark.parametrize("kind", ["plain", "fanning", "tied", "rare", "sorted"])
-@pytest.mark.parametrize(("level", "alpha"), [(0.5, 0), (0.97, 0.002)])
-def test_pinball_loss_with_merged_rows(api, kind, level, alpha):
-    table = numbers(7, 12_000, 4)
+@pytest.mark.parametrize(
+    ("shape", "level", "alpha"),
+    [
+        ((12_000, 4), 0.5, 0),
+        ((12_000, 4), 0.97, 0.002),
+        ((1500, 30), 0.5, 0),
+        ((1500, 30), 0.97, 0),
+    ],
+)
+def test_pinball_loss_with_merged_rows(api, kind, shape, level, alpha):
+    table = numbers(7, *shape)
     table = {
         "plain": table,
         "fanning": table.assign(x0=np.exp(table.x0 / 2), y=table.y * np.exp(table.x0 / 2)),
