@@ -26,6 +26,8 @@ columns = {
     "garden": np.where(garden, "true", "false"),
     "price": price.round(1),
 }
-with Path(__file__).with_name("houses.csv").open("w", newline="") as file:
-    rows = zip(*columns.values(), strict=True)
-    csv.writer(file, lineterminator="\n").writerows([columns, *rows])
+root = Path(__file__).parents[1]
+for folder in ("examples", "app/api/static"):  # the second is the page's example
+    with (root / folder / "houses.csv").open("w", newline="") as file:
+        rows = zip(*columns.values(), strict=True)
+        csv.writer(file, lineterminator="\n").writerows([columns, *rows])

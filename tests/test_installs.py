@@ -1,6 +1,7 @@
 """Ridgeline as others get it: from a wheel, from git, and as a compose file."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +22,13 @@ def run(*command):
 
 
 def wheel(folder):
-    run(UV, "build", "--wheel", "--out-dir", folder)
+    """Built from only the files that the Dockerfile copies."""
+    (source := folder / "source").mkdir()
+    for names in re.findall(
+        r"^COPY ([^-].*) \S+$", (ROOT / "Dockerfile").read_text(), re.MULTILINE
+    ):
+        run("cp", "-RP", *names.split(), source)
+    run(UV, "build", "--wheel", "--out-dir", folder, source)
     return next(folder.glob("*.whl"))
 
 

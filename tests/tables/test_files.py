@@ -18,6 +18,7 @@ from tests.tables.sending import (
     PARQUET,
     XLSX,
     accepted,
+    as_parquet,
     as_workbook,
     assert_same_model,
     fitted,
@@ -221,3 +222,15 @@ def test_predictions_as_files(client):
     first, second = csv.DictReader(io.StringIO(ask(CSV).decode()))
     assert (first["predictions"], second["predictions"]) == ("-1", "'=1+1")
     assert float(first["contributions.x"]) == expected["contributions"][0]["x"] < 0
+
+
+def test_no_damage_to_a_parquet_footer_is_a_fault_of_the_server(client):
+    whole = as_parquet({"x": ["a", "b", "a"], "y": [1.0, 2.0, 4.0]})
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    statuses = {
+        client.post("/columns", files={"file": whole[:at] + byte + whole[at + 1 :]}).status_code
+        for at in range(footer, footer + 200)
+        for byte in (b"\0", b"\2")
+    }
+    assert 422 in statuses
+    assert statuses <= {200, 413, 422}
