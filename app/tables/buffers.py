@@ -21,7 +21,7 @@ def reading(what: str) -> Iterator[None]:
     """Turns pyarrow's complaints about damaged input into ours."""
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError, OverflowError, EOFError, RuntimeError) as error:
+    except (pa.ArrowException, OSError, ValueError, OverflowError, EOFError) as error:
         raise damaged(what, error) from None
 
 

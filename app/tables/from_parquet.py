@@ -18,7 +18,7 @@ _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 class Parquet(Columnar):
     def __init__(self, content: pa.Buffer, max_bytes: int) -> None:
         with reading("Parquet"):
-            file = open_parquet(pa.BufferReader(content))
+            file = _reader(pa.BufferReader(content), pre_buffer=True)
             groups = [file.metadata.row_group(at) for at in range(file.metadata.num_row_groups)]
             schema, rows = file.schema_arrow, sum(group.num_rows for group in groups)
             super().__init__(schema.names)
@@ -26,6 +26,10 @@ class Parquet(Columnar):
             fixed = filter(pa.types.is_fixed_size_binary, schema.types)
             check_unpacked(rows * sum(kind.byte_width for kind in fixed), max_bytes)
             check_unpacked(sum(group.total_byte_size for group in groups), max_bytes)
+            if texts := _text_columns(file.metadata):
+                # Asked for encodings, a damaged footer aborts the process. Reading a row raises.
+                next(file.iter_batches(1, list(range(len(groups))), texts), None)
+                file = open_parquet(pa.BufferReader(content))
         self._file, self._max_bytes = file, max_bytes
 
     def _load(self) -> pa.Table:
@@ -35,22 +39,23 @@ class Parquet(Columnar):
 
 def open_parquet(source: Any, **options: Any) -> pq.ParquetReader:
     """A reader that keeps repeated text as a dictionary, which is faster and cannot blow up."""
+    metadata = _reader(source).metadata
+    texts = _text_columns(metadata)
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        # pyarrow cannot make a dictionary from these encodings.
+        texts = [at for at in texts if _DELTAS.isdisjoint(group.column(at).encodings)]
+    return _reader(source, metadata=metadata, read_dictionary=texts, **options)
+
+
+def _reader(source: Any, **options: Any) -> pq.ParquetReader:
     reader = pq.ParquetReader()
     reader.open(source, **options)
-    metadata = reader.metadata
-    if all(map(pa.types.is_primitive, reader.schema_arrow.types)):
-        return reader
-    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    texts = [
-        at
-        for at in range(metadata.num_columns)
-        if metadata.schema.column(at).physical_type == "BYTE_ARRAY"
-        # pyarrow cannot make a dictionary from these encodings.
-        and not any(_DELTAS.intersection(group.column(at).encodings) for group in groups)
-    ]
-    reader = pq.ParquetReader()
-    reader.open(source, metadata=metadata, read_dictionary=texts, **options)
     return reader
+
+
+def _text_columns(metadata: pq.FileMetaData) -> list[int]:
+    leaves = map(metadata.schema.column, range(metadata.num_columns))
+    return [at for at, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"]
 
 
 def flat_columns(file: pq.ParquetReader) -> dict[int, int]:

@@ -229,7 +229,7 @@ def test_no_damage_to_a_parquet_footer_is_a_fault_of_the_server(client):
     footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
     statuses = {
         client.post("/columns", files={"file": whole[:at] + byte + whole[at + 1 :]}).status_code
-        for at in range(footer, footer + 200)
+        for at in range(footer, footer + 250)
         for byte in (b"\0", b"\2")
     }
     assert 422 in statuses
