@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.arrays import Floats
+from app.solvers.compiled import compiled
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic import Quadratic
 
@@ -47,11 +48,23 @@ Fit = Generator[Question, Any, Floats]
 
 def row_losses(y: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
     """Each row's loss, and its y − probability, without overflow or cancellation."""
-    sign = 2 * y - 1
-    margin = sign * log_odds
-    small = np.exp(-np.abs(margin))
-    loss = np.log1p(small) - np.minimum(margin, 0.0)
-    return loss, sign * np.where(margin > 0, small, 1.0) / (1 + small)
+    small = np.abs(log_odds, order="C")
+    np.exp(np.negative(small, small), small)  # numpy's exp and log are vectorised; numba's are not
+    losses = np.log1p(small)
+    _by_side(np.ascontiguousarray(y), log_odds.ravel(), losses.ravel(), small.ravel())
+    return losses, small
+
+
+@compiled("f8[::1], f8[::1], f8[::1], f8[::1]")
+def _by_side(y: Floats, log_odds: Floats, losses: Floats, small: Floats) -> None:
+    """Adds the loss of being on the wrong side, and turns `small` into y − probability."""
+    for start in range(0, len(log_odds), max(len(y), 1)):
+        odds, loss, out = log_odds[start:], losses[start:], small[start:]
+        for i in range(len(y)):
+            sign = 2 * y[i] - 1
+            margin = sign * odds[i]
+            loss[i] -= min(margin, 0.0)
+            out[i] = sign * (out[i] if margin > 0 else 1.0) / (1 + out[i])
 
 
 def row_curvatures(log_odds: Floats) -> Floats:

@@ -152,9 +152,8 @@ def _points(problems: list[Problem], thetas: list[Floats]) -> list[Point]:
 def _losses(planes: Floats, skipped: list[tuple[int, int]], rows: Rows) -> tuple[Floats, Floats]:
     weights = _fold_weights(rows, skipped)
     losses, descents = row_losses(rows.y, rows.predict(planes))
-    return np.einsum("ij,ij->i", losses, weights), rows.sum_slots(
-        descents * weights, planes.shape[1] - 1
-    )
+    descents *= weights
+    return np.vecdot(losses, weights), rows.sum_slots(descents, planes.shape[1] - 1)
 
 
 def curvatures(problems: list[Problem], thetas: list[Floats]) -> list[Curvature]:
