@@ -85,8 +85,8 @@ def _parse(text: bytes, row: int | None = None) -> Any:
 def _has_truths(text: bytes) -> bool:
     # A search for one byte is many times as fast, and a matrix of numbers has few letters.
     true, false = text.find(b"u"), text.find(b"f")
-    return (true >= 0 and text.find(b"true", max(true - 2, 0)) >= 0) or (
-        false >= 0 and text.find(b"false", false) >= 0
+    return (true >= 0 and text.find(b"true", max(true - 2, 0), text.rfind(b"u") + 2) >= 0) or (
+        false >= 0 and text.find(b"false", false, text.rfind(b"f") + 5) >= 0
     )
 
 
