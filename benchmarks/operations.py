@@ -14,12 +14,11 @@ from uuid import uuid4
 
 import httpx
 import numpy as np
-import orjson
 import psutil
 
 from app.store.format import pack, unpack
 from app.store.store import open_store
-from benchmarks.measuring import Wanted
+from benchmarks.measuring import Wanted, to_json
 from tests.journeys import ASYNC, CSV, ended, noisy_csv, start_long_job
 from tests.servers import Server
 
@@ -30,7 +29,7 @@ Chore = Callable[[httpx.Client], object]
 def matrix(rows: int, **more: object) -> bytes:
     x = np.random.default_rng(0).normal(size=(rows, FEATURES))
     body = {"X": x, **({} if "model_id" in more else {"y": x.sum(1) + np.sin(9 * x[:, 0])}), **more}
-    return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+    return to_json(body)
 
 
 def post(client: httpx.Client, path: str, body: bytes) -> httpx.Response:

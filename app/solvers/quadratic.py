@@ -51,7 +51,7 @@ class Quadratic:
         if self._has_dual and l2s.all():
             crowd = max(self.matrix.shape[1], _FEW_MEMBERS)
         done = 0
-        if crowd == len(start) or np.count_nonzero(beta) <= crowd:
+        if np.count_nonzero(beta) <= crowd:
             done = self._walk(linear, l1s, l2s, beta, tolerance, among, crowd, out)
         if done == len(l1s):
             return out
