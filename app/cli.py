@@ -28,7 +28,7 @@ def serve(host: str, port: int, workers: int) -> None:
     import uvicorn
 
     from app.jobs.scratch import Scratch
-    from app.logs import configure_logs
+    from app.runtime.logs import configure_logs
     from app.settings import read_settings
     from app.store.store import open_store
 

@@ -30,8 +30,8 @@ from app.api import (
 from app.api.gate import Gate
 from app.api.observer import Observer
 from app.api.openapi import describe
-from app.heap import settle_heap
-from app.logs import configure_logs
+from app.runtime.heap import settle_heap
+from app.runtime.logs import configure_logs
 from app.service import running
 from app.settings import Settings, read_settings
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from app.contract.options import PredictOptions
 from app.errors import TooLargeError, UnavailableError
 from app.jobs import tasks
 from app.jobs.board import Board, Note
@@ -19,9 +20,8 @@ from app.jobs.upkeep import Upkeep
 from app.jobs.upload import Upload
 from app.jobs.weight import LIGHT_BYTES, asks_little, is_light
 from app.jobs.worker import Limits
-from app.model import Model
-from app.monitoring import Metrics, group_name
-from app.options import PredictOptions
+from app.model.model import Model
+from app.runtime.monitoring import Metrics, group_name
 from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.records import Alias, Job, ModelPage

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from app.arrays import Floats
-from app.options import ReadOptions
+from app.contract.options import ReadOptions
 from app.tables import RawTable, open_file, open_json, write_table
 from app.tables.table import Field, Schema
 from app.tables.writing import ARROW, CSV, PARQUET

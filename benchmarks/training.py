@@ -9,7 +9,7 @@ import orjson
 import pandas as pd
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from app.families import FAMILIES
+from app.contract.families import FAMILIES
 from app.tables.writing import ARROW
 from benchmarks import peers
 from benchmarks.cases import Case

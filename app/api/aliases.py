@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 from app.api.answers import TheService
 from app.api.bodies import bounded
 from app.api.openapi import takes_json
+from app.contract.options import parse_options
 from app.errors import InvalidError, UnreadableError
-from app.options import parse_options
 from app.store.records import Alias
 
 router = APIRouter(tags=["aliases"])

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
 
+from app.contract.json_text import to_json
 from app.jobs.upload import JSON
 from app.service import Service
-from app.store.format import to_json
 
 
 async def _service(request: Request) -> Service:

@@ -10,11 +10,12 @@ from app.api.answers import TheService, json_answer
 from app.api.openapi import takes_table
 from app.api.problems import Problem, problem
 from app.api.uploads import receive_upload, unless_hung_up
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.errors import InvalidError
 from app.jobs.upload import Upload, required
-from app.options import ReadOptions
 from app.tables import RawTable
-from app.tables.table import ColumnType, Field, Table
+from app.tables.table import Field, Table
 
 router = APIRouter(tags=["training"])
 

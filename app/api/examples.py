@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from app.options import CvOptions, FitOptions, PredictOptions, ReadOptions, ScoreOptions
+from app.contract.options import CvOptions, FitOptions, PredictOptions, ReadOptions, ScoreOptions
 
 _HOUSES = {
     "rooms": [2, 3, 3, 4, 4, 5, 5, 6],

@@ -13,7 +13,7 @@ from app.api.bodies import bounded
 from app.api.problems import problem_response
 from app.errors import RidgelineError
 from app.jobs.child import internal_error
-from app.logs import report_bug
+from app.runtime.logs import report_bug
 from app.settings import Settings
 
 _SEND_LESS = "Send less, or raise RIDGELINE_MAX_BODY_BYTES."

@@ -9,11 +9,12 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from app.api.tensors import Datatype, Parameters, Tensor, datatype_of, pack
+from app.api.tensors import Parameters, Tensor, datatype_of, pack
+from app.contract.json_text import to_json
+from app.contract.options import PredictOptions, parse_options
 from app.errors import InvalidError, UnreadableError, suggest
-from app.model import Model
-from app.options import PredictOptions, parse_options
-from app.store.format import to_json
+from app.model.model import Model
+from app.model.predicting import predict
 from app.tables import RawTable, table_of_columns, table_of_rows
 
 # Parameters that clients address to any server. The others are options of /predict.
@@ -55,7 +56,7 @@ class Inference(NamedTuple):
     def answer(self, model_name: str) -> tuple[bytes, bytes]:
         """The JSON, and the binary data that follows it."""
         model, options = self.model, self.options
-        document = model.predict(self.table.conform(model.design.schema, options), options)
+        document = predict(model, self.table, options)
         offered = [name for name in _OUTPUTS if name in document]
         outputs, blocks = [], []
         for name, binary in (self.outputs or dict.fromkeys(offered, self.binary)).items():
@@ -90,11 +91,6 @@ def read_and_answer(
     content: bytes | Path, json_length: int | None, model: Model, model_name: str
 ) -> tuple[bytes, bytes]:
     return read(content, json_length, model).answer(model_name)
-
-
-def prediction_type(classes: list[Any] | None) -> Datatype:
-    datatypes = set(map(datatype_of, classes or ()))
-    return datatypes.pop() if len(datatypes) == 1 else "FP64"
 
 
 def request_schema() -> dict[str, Any]:
@@ -150,5 +146,5 @@ def _output(name: str, values: Any, model: Model) -> dict[str, Any]:
     else:
         values = [values] if name == "baseline" else values
         shape = [len(values)]
-    datatype = prediction_type(model.classes) if name == "predictions" else "FP64"
+    datatype = datatype_of(model.response.outputs.get(name, float))
     return {"name": name, "shape": shape, "datatype": datatype, "data": values}

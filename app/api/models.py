@@ -9,9 +9,10 @@ from typing_extensions import TypedDict
 from app.api.answers import Reference, TheService, json_answer
 from app.api.openapi import takes_query, takes_table
 from app.api.uploads import receive_upload, unless_hung_up
-from app.documents import Feature, Metrics, ModelDocument, PathDocument
+from app.contract.documents import Feature, Metrics, ModelDocument, PathDocument
+from app.contract.options import ScoreOptions
+from app.contract.options.training import Name
 from app.jobs.upload import parse_pairs
-from app.options import Name, ScoreOptions
 from app.store.records import ModelPage
 
 router = APIRouter(tags=["models"])

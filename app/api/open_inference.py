@@ -10,15 +10,15 @@ from typing_extensions import TypedDict
 from app.api import inference_messages as messages
 from app.api.answers import Reference, TheService, json_answer
 from app.api.problems import problem, problem_response
-from app.api.tensors import Datatype
+from app.api.tensors import Datatype, datatype_of
 from app.api.uploads import receive_upload
+from app.contract.documents import ColumnType
+from app.contract.json_text import to_json
 from app.errors import RidgelineError
 from app.jobs.upload import JSON, Upload
 from app.jobs.weight import asks_little
-from app.model import Model
+from app.model.model import Model
 from app.service import Service
-from app.store.format import to_json
-from app.tables.table import ColumnType
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
 _REQUEST = {JSON: {"schema": messages.request_schema()}}
@@ -100,9 +100,7 @@ async def model_metadata(id: Reference, service: TheService) -> Response:
     """A model's input and output tensors."""
     model = await service.model(id)
     inputs = [_column(field.name, _DATATYPES[field.type]) for field in model.design.schema.fields]
-    outputs = [_column("predictions", messages.prediction_type(model.classes))]
-    if model.classes:
-        outputs.append(_column("probabilities", "FP64"))
+    outputs = [_column(name, datatype_of(kind)) for name, kind in model.response.outputs.items()]
     return json_answer(ModelMetadata(name=id, platform="ridgeline", inputs=inputs, outputs=outputs))
 
 

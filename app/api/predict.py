@@ -7,10 +7,10 @@ from starlette.types import Receive, Scope, Send
 
 from app.api.openapi import BINARY, takes_table
 from app.api.uploads import receive_upload
-from app.documents import PredictionDocument
+from app.contract.options import PredictOptions
+from app.contract.predictions import PredictionDocument
 from app.errors import UnsupportedError
 from app.jobs.upload import JSON
-from app.options import PredictOptions
 from app.tables import WRITTEN_TYPES
 
 router = APIRouter(tags=["predictions"])

@@ -67,9 +67,9 @@ class Tensor(BaseModel):
         return texts
 
 
-def datatype_of(value: object) -> Datatype:
+def datatype_of(kind: type) -> Datatype:
     kinds: dict[type, Datatype] = {str: "BYTES", bool: "BOOL", int: "INT64"}
-    return kinds.get(type(value), "FP64")
+    return kinds.get(kind, "FP64")
 
 
 def pack(cells: list[Any], datatype: Datatype) -> bytes:

@@ -9,9 +9,9 @@ from app.api.answers import TheService, json_answer
 from app.api.jobs import JobDocument, job_document
 from app.api.openapi import takes_table
 from app.api.uploads import receive_upload, unless_hung_up
-from app.documents import ModelDocument
+from app.contract.documents import ModelDocument
+from app.contract.options import CvOptions, FitOptions
 from app.jobs.tasks import TrainKind
-from app.options import CvOptions, FitOptions
 from app.service import Service
 
 router = APIRouter(tags=["training"])

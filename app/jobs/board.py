@@ -10,7 +10,7 @@ from contextlib import suppress
 from app.errors import RidgelineError, UnavailableError
 from app.jobs.child import internal_error
 from app.jobs.tasks import Trained
-from app.logs import report, report_bug
+from app.runtime.logs import report, report_bug
 from app.store.records import Job
 from app.store.store import Store
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from app.errors import RidgelineError, TooLargeError
 from app.jobs.origin import when_parent_dies
-from app.logs import configure_logs, report_bug, request_id
+from app.runtime.logs import configure_logs, report_bug, request_id
 
 _NICENESS = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # a JSON table is very many lists, none of them garbage

@@ -16,8 +16,8 @@ import psutil
 
 from app.errors import RidgelineError, UnavailableError
 from app.jobs.worker import Limits, Worker
-from app.logs import report, request_id
-from app.monitoring import PoolMetrics
+from app.runtime.logs import report, request_id
+from app.runtime.monitoring import PoolMetrics
 
 _RETRY_SECONDS = 2
 

@@ -3,6 +3,6 @@
 import app.jobs.child
 import app.jobs.tasks
 import app.training.train  # noqa: F401
-from app.heap import settle_heap
+from app.runtime.heap import settle_heap
 
 settle_heap()

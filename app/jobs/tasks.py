@@ -4,16 +4,17 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from app.contract.json_text import to_json
+from app.contract.options import CvOptions, FitOptions, PredictOptions, ScoreOptions
 from app.errors import InvalidError
 from app.jobs.upload import JSON, Upload, required
-from app.model import Model
-from app.options import CvOptions, FitOptions, PredictOptions, ScoreOptions
-from app.scoring import score as score_table
-from app.store.format import Packed, pack, to_json
+from app.model import predicting
+from app.model.model import Model
+from app.model.scoring import score as score_table
+from app.store.format import Packed, pack
 from app.tables import RawTable, open_source, write_table
 
 _PROGRESS_SECONDS = 0.1
-_ROW_COLUMNS = ("probabilities", "lower", "upper")
 
 TrainKind = type[FitOptions] | type[CvOptions]
 
@@ -82,8 +83,12 @@ def predict(find: Callable[[str], Model], upload: Upload, wanted: str, max_bytes
 def predictions(
     model: Model, table: RawTable | None, options: PredictOptions, media_type: str
 ) -> bytes:
-    answer = model.predict(required(table).conform(model.design.schema, options), options)
-    return to_json(answer) if media_type == JSON else write_table(_columns(answer), media_type)
+    answer = predicting.predict(model, required(table), options)
+    return (
+        to_json(answer)
+        if media_type == JSON
+        else write_table(predicting.as_columns(answer), media_type)
+    )
 
 
 def score(model: Model, upload: Upload, max_bytes: int) -> bytes:
@@ -93,15 +98,6 @@ def score(model: Model, upload: Upload, max_bytes: int) -> bytes:
 
 def path(model: Model) -> bytes:
     return to_json(model.path_document())
-
-
-def _columns(answer: dict[str, Any]) -> dict[str, Any]:
-    """A prediction document as a table, with a row for each row sent."""
-    columns = {name: answer[name] for name in ("predictions", *_ROW_COLUMNS) if name in answer}
-    if rows := answer.get("contributions"):
-        columns["baseline"] = [answer["baseline"]] * len(rows)
-        columns |= {f"contributions.{name}": [row[name] for row in rows] for name in rows[0]}
-    return columns
 
 
 def _sparingly(tell: Callable[[float], None]) -> Callable[[float], None]:

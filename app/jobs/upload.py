@@ -9,8 +9,8 @@ import orjson
 import pyarrow as pa
 from pydantic import BaseModel
 
+from app.contract.options import Options, ReadOptions, parse_options
 from app.errors import InvalidError
-from app.options import Options, ReadOptions, parse_options
 from app.tables import RawTable, open_file, open_json
 from app.tables.files import GZIP_MAGIC, gunzip
 

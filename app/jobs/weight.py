@@ -1,9 +1,9 @@
 """Which predictions take so few milliseconds that the event loop may make them itself."""
 
-from app.intervals import StudentIntervals
+from app.contract.options import PredictOptions
 from app.jobs.upload import JSON, Upload
-from app.model import Model
-from app.options import PredictOptions
+from app.model.intervals import StudentIntervals
+from app.model.model import Model
 
 LIGHT_BYTES = 1 << 20
 _LIGHT_TEXT_BYTES = 1 << 15

@@ -11,7 +11,7 @@ import psutil
 from app.errors import TooLargeError, UnavailableError
 from app.jobs import child
 from app.jobs.origin import CONTEXT
-from app.logs import report
+from app.runtime.logs import report
 
 _WATCH_SECONDS = 0.05  # how often limits are checked; a result is noticed at once
 _MAX_IDLE_BYTES = 1 << 30  # a worker that holds on to more is replaced

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from app.errors import InvalidError
-from app.model import Model
+from app.model.model import Model
 
 ExportFormat = Literal["sklearn", "sql", "onnx"]
 

@@ -7,7 +7,7 @@ What `/predict` refuses by default (an unseen level, a gap where training had no
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.model import Model
+from app.model.model import Model
 from app.tables.names import TRUTHS, level_text
 from app.tables.table import Field
 

@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 from typing_extensions import TypedDict
 
+from app.contract.documents import ColumnType
+from app.contract.families import Scoring
 from app.errors import NotFoundError
-from app.families import Scoring
-from app.model import Model, probability
+from app.model.model import Model
+from app.model.response import TwoClasses
 from app.tables.names import level_text
-from app.tables.table import ColumnType
 
 PlotKind = Literal["coefficients", "cv", "path", "fit", "residuals"]
 PictureFormat = Literal["svg", "png"]
@@ -99,7 +100,7 @@ def _coefficients(model: Model) -> CoefficientsPlot:
     importance = model.document["importance"]
     return {
         "kind": "coefficients",
-        "outcome": _outcome(model),
+        "outcome": model.response.linear_name,
         "terms": [entry["term"] for entry in importance[:MAX_TERMS]],
         "effects": [entry["effect"] for entry in importance[:MAX_TERMS]],
         "total_terms": len(model.document["coefficients"]),
@@ -130,7 +131,7 @@ def _path(model: Model) -> PathPlot:
     largest = np.argsort(-peaks, kind="stable")[:MAX_TERMS]
     return {
         "kind": "path",
-        "outcome": _outcome(model),
+        "outcome": model.response.linear_name,
         "alphas": path.alphas.tolist(),
         "terms": [path.terms[at] for at in largest],
         "effects": (path.coefficients[largest] * path.deviations[largest, None]).tolist(),
@@ -164,7 +165,9 @@ def _curve(model: Model) -> Curve | None:
     x = model.sample.x
     if x is None or np.isnan(x).all():
         return None
-    line_x = np.linspace(np.nanmin(x), np.nanmax(x), _CURVE_POINTS if model.classes else 2)
+    line_x = np.linspace(
+        np.nanmin(x), np.nanmax(x), _CURVE_POINTS if isinstance(model.response, TwoClasses) else 2
+    )
     line_y = model.baseline + model.slopes[0] * (line_x - model.design.number_means[0])
     field = model.design.schema.numbers[0]
     return {
@@ -172,18 +175,16 @@ def _curve(model: Model) -> Curve | None:
         "type": field.type,
         "x": [None if np.isnan(value) else value for value in x.tolist()],
         "line_x": line_x.tolist(),
-        "line_y": (probability(line_y) if model.classes else line_y).tolist(),
+        "line_y": model.response.mean(line_y).tolist(),
     }
 
 
 def _classes(model: Model) -> list[str] | None:
-    return [level_text(label) for label in model.outcomes] if model.classes else None
-
-
-def _outcome(model: Model) -> str:
-    """What the terms add up to."""
-    target, classes = model.document["target"], _classes(model)
-    return f"log-odds of {target} = {classes[1]}" if classes else target
+    return (
+        [level_text(label) for label in model.response.labels]
+        if isinstance(model.response, TwoClasses)
+        else None
+    )
 
 
 def _needs_cv(what: str) -> NotFoundError:

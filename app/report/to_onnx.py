@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from app.model import Model
+from app.model.model import Model
+from app.model.response import TwoClasses
 from app.report.formula import Lookup, Slope, lookups, slopes, with_spellings
 
 # Old versions, which have all that is needed and which every runtime reads.
@@ -53,8 +54,8 @@ def export(model: Model) -> bytes:
     if schema.numbers:
         terms.append(_number_terms(graph, slopes(model)))
     total = graph.apply("Sum", graph.constant(model.baseline), *terms)
-    if model.classes:
-        _expose_classes(graph, total, model)
+    if isinstance(model.response, TwoClasses):
+        _expose_classes(graph, total, model.response)
     else:
         graph.expose(total, "predictions")
     inputs = [
@@ -94,8 +95,8 @@ def _lookup_term(graph: Graph, lookup: Lookup) -> str:
     return graph.apply("Gather", graph.constant([*lookup.effects.values(), np.nan]), positions)
 
 
-def _expose_classes(graph: Graph, log_odds: str, model: Model) -> None:
-    labels = np.array(model.outcomes, object if isinstance(model.outcomes[0], str) else None)
+def _expose_classes(graph: Graph, log_odds: str, response: TwoClasses) -> None:
+    labels = np.array(response.labels, object if isinstance(response.positive, str) else None)
     is_positive = graph.apply("Greater", log_odds, graph.constant(0.0))
     positions = graph.apply(
         "Where",

@@ -15,7 +15,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from app.model import Model
+from app.model.model import Model
+from app.model.response import TwoClasses
 from app.report import frame_steps
 from app.report.formula import Lookup, Slope, lookups, slopes, truth_lookup, with_spellings
 from app.report.frame_steps import Step
@@ -72,9 +73,9 @@ def _indicators(steps: list[Step], plain: list[Lookup]) -> Branch:
 
 
 def _estimator(model: Model, coefficients: list[float]) -> Any:
-    if model.classes:
+    if isinstance(model.response, TwoClasses):
         estimator = LogisticRegression()
-        estimator.classes_ = np.array(model.outcomes)
+        estimator.classes_ = np.array(model.response.labels)
         estimator.coef_, estimator.intercept_ = np.array([coefficients]), np.array([model.baseline])
     else:
         estimator = LinearRegression()

@@ -5,7 +5,8 @@ reads any text as the number 0, and the quoted name of an absent column as text.
 """
 
 from app.errors import InvalidError
-from app.model import Model
+from app.model.model import Model
+from app.model.response import TwoClasses
 from app.report.formula import Lookup, Slope, lookups, slopes, truth_lookup, with_spellings
 
 _TERMS_IN_A_GROUP = 32
@@ -22,7 +23,11 @@ def export(model: Model) -> bytes:
         *map(_lookup_term, categories),
     ]
     total = _sum(terms)
-    return f"(1 / (1 + EXP(-{total})))\n".encode() if model.classes else f"{total}\n".encode()
+    return (
+        f"(1 / (1 + EXP(-{total})))\n".encode()
+        if isinstance(model.response, TwoClasses)
+        else f"{total}\n".encode()
+    )
 
 
 def _check_names(model: Model) -> None:

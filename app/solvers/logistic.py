@@ -12,7 +12,7 @@ import numpy as np
 from app.arrays import Floats
 from app.solvers.compiled import compiled
 from app.solvers.penalty import Penalty
-from app.solvers.quadratic import Quadratic
+from app.solvers.quadratic.quadratic import Quadratic
 
 _MAX_STEPS = 120
 _SLOW = 0.02  # a squared step that shrank by less than this calls for a new Hessian

@@ -7,9 +7,9 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.solvers.logistic import Curvature, Point, logistic_path, row_curvatures, row_losses
 from app.solvers.penalty import Penalty
-from app.solvers.quadratic import Quadratic
-from app.solvers.ridge import principal_axes
-from app.solvers.screening import screened_path
+from app.solvers.quadratic.quadratic import Quadratic
+from app.solvers.quadratic.ridge import principal_axes
+from app.solvers.quadratic.screening import screened_path
 
 
 class WideLogistic(NamedTuple):

@@ -7,7 +7,7 @@ from operator import itemgetter
 from cachetools import LRUCache
 
 from app.errors import UnavailableError
-from app.model import Model
+from app.model.model import Model
 from app.store.format import unpack
 from app.store.store import Store
 

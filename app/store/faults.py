@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from app.errors import UnavailableError
-from app.logs import report
+from app.runtime.logs import report
 
 
 def disk_full() -> UnavailableError:

@@ -13,11 +13,13 @@ import joblib
 import numpy as np
 import orjson
 
-from app.design import Design
-from app.documents import ModelDocument
+from app.contract.documents import ModelDocument
+from app.contract.json_text import to_json
+from app.design.encoding import Design
 from app.errors import ConflictError
-from app.intervals import ConformalIntervals, StudentIntervals
-from app.model import Model, Path, Sample
+from app.model.intervals import ConformalIntervals, StudentIntervals
+from app.model.model import Model, Path, Sample
+from app.model.response import response_of
 from app.store.records import SUMMARY_FIELDS, Entry
 from app.tables.table import Field, Schema
 
@@ -33,15 +35,6 @@ class Packed(NamedTuple):
     content: bytes
 
 
-def to_json(value: Any) -> bytes:
-    return orjson.dumps(value, default=_listed, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _listed(value: Any) -> Any:
-    """For the arrays that orjson does not take as they are, such as strided ones."""
-    return value.tolist()
-
-
 def pack(model: Model) -> Packed:
     stored_at = time.time_ns() // 1000
     file = io.BytesIO()
@@ -53,12 +46,12 @@ def pack(model: Model) -> Packed:
 def unpack(model_id: str, content: bytes) -> Model:
     data, document = _verified(model_id, content)
     text = orjson.loads(data["text"])
-    schema = Schema(tuple(Field(**field) for field in text["fields"]))
+    schema = Schema(tuple(_field(field) for field in text["fields"]))
     intervals = data["intervals"]
     return Model(
         document=document,
         design=Design(schema, tuple(map(tuple, text["levels"])), data["gaps"], data["means"]),
-        target=Field(**text["target"]),
+        response=response_of(_field(text["target"]), document),
         coefficients=data["coefficients"],
         baseline=data["baseline"],
         sample=Sample(**data["sample"]),
@@ -83,7 +76,7 @@ def _plain(model: Model) -> dict[str, Any]:
     text = {
         "fields": [field._asdict() for field in design.schema.fields],
         "levels": design.levels,
-        "target": model.target._asdict(),
+        "target": model.response.field._asdict(),
         "path_terms": path and path.terms,
     }
     kind = next((name for name, kind in _INTERVALS.items() if isinstance(intervals, kind)), None)
@@ -98,6 +91,14 @@ def _plain(model: Model) -> dict[str, Any]:
         "path": path and _numbers(path),
         "intervals": intervals and {"kind": kind, **_numbers(intervals)},
     }
+
+
+def _field(stored: dict[str, Any]) -> Field:
+    """JSON has turned the tuples of a field into lists."""
+    values: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+    }
+    return Field(**values)
 
 
 def _numbers(part: NamedTuple) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from app.documents import Params, RowCounts, SplitMetrics
+from app.contract.documents import Params, RowCounts, SplitMetrics
+from app.contract.families import ModelName
 from app.errors import RidgelineError
-from app.families import ModelName
 
 ID = re.compile(r"[0-9a-f]{32}")
 ALIAS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # every id has this form too

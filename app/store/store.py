@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from app.errors import ConflictError, UnavailableError
-from app.logs import report
+from app.runtime.logs import report
 from app.settings import SetupError
 from app.store.catalogue import Catalogue
 from app.store.database import Database, open_database

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.errors import InvalidError, TooLargeError
-from app.options import ReadOptions
 from app.tables.dialect import Dialect, sample_rows, sniff
 from app.tables.files import GZIP_MAGIC, as_utf8, gunzip
 from app.tables.from_csv import Delimited
 from app.tables.limits import check_unpacked
 from app.tables.roots import File
-from app.tables.table import ColumnType
 
 _UNCUTTABLE = (GZIP_MAGIC, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEAD_BYTES = 1 << 22

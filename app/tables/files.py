@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pyarrow as pa
 
+from app.contract.options import ReadOptions
 from app.errors import InvalidError, UnsupportedError
-from app.options import ReadOptions
 from app.tables.buffers import damaged, empty_file
 from app.tables.dialect import sniff
 from app.tables.from_arrow import FILE_MAGIC, STREAM_MAGIC, read_arrow

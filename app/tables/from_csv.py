@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from app.arrays import Bools
-from app.options import ReadOptions
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.tables.buffers import from_numpy, from_texts, reading, to_flags, to_floats
 from app.tables.cells import Cells, cells_of
 from app.tables.columnar import Columnar
@@ -23,7 +24,7 @@ from app.tables.layout import Key, Layout
 from app.tables.limits import MAX_CELLS, check_cells
 from app.tables.numerals import GAPS, PLAIN, Mark, is_gap, parse_numeral
 from app.tables.survey import Survey, proven_marks
-from app.tables.table import ColumnType, Schema, Table
+from app.tables.table import Schema, Table
 
 _NULLS = sorted(
     {"", "NaN", "NaT", "N/A", *(spelt for gap in GAPS for spelt in (gap, gap.upper(), gap.title()))}

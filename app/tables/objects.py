@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 
 from app.arrays import Floats
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.errors import InvalidError
-from app.options import ReadOptions
 from app.tables.cells import Cells, cells_of
 from app.tables.layout import Block, Key, match_keys
 from app.tables.limits import check_cells
 from app.tables.names import column_names
 from app.tables.raw import RawTable
 from app.tables.survey import Survey
-from app.tables.table import ColumnType, Schema
+from app.tables.table import Schema
 
 _NUMBERS = {int, float, type(None)}
 _ROWS_AT_ONCE = 2048
@@ -206,16 +207,22 @@ class Matrix(Rows):
     def _locate(self, schema: Schema) -> Sequence[Key]:
         if self._header:
             return super()._locate(schema)
-        features = len(schema.names) - len(self._columns)
+        count = len(schema.names) - len(self._columns)
+        order = schema.among or schema.names[:count]
+        features = len(order)
         if self._rows and self._width != features:
-            names = ", ".join(schema.names[:features])
+            names = ", ".join(order)
             detail = (
                 f"X has {self._width} columns, and the model needs {features}: {names:.400}. "
                 "Send them in this order, or name them in feature_names."
             )
             raise InvalidError("wrong_width", detail, "X")
         beside = {str(key): key for key in self._columns}
-        return [*range(features), *match_keys(schema.names[features:], beside)]
+        positions = {name: at for at, name in enumerate(order)}
+        return [
+            *map(positions.__getitem__, schema.names[:count]),
+            *match_keys(schema.names[count:], beside),
+        ]
 
 
 def refuse_repeated_keys(text: bytes) -> None:

@@ -8,13 +8,13 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from app.options import ReadOptions
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.tables.arrow_cells import nested_column, stored_type
 from app.tables.columnar import Loaded, header_keys, piece_rows
 from app.tables.from_parquet import flat_columns, open_parquet
 from app.tables.layout import Key, match_keys
 from app.tables.roots import File
-from app.tables.table import ColumnType
 
 _STREAMING = {"buffer_size": 1 << 16, "pre_buffer": False}  # never a whole column at once
 _MOST_PAUSED = 4

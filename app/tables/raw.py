@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from app.arrays import Floats
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.errors import InvalidError
-from app.options import ReadOptions
 from app.tables.cells import Cells, as_category
 from app.tables.convert import as_days, as_numbers, as_truths
 from app.tables.dates import format_order
@@ -17,7 +18,7 @@ from app.tables.layout import Block, Key, Layout, lay_out, match_keys
 from app.tables.limits import check_cells
 from app.tables.numerals import PLAIN, Mark
 from app.tables.survey import Survey, proven_marks
-from app.tables.table import ColumnType, Field, Schema, Table
+from app.tables.table import Field, Schema, Table
 
 _REMEMBERED_LAYOUTS = 8
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)

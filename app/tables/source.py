@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
+from app.contract.documents import ColumnType
+from app.contract.options import ReadOptions
 from app.errors import InvalidError, TooLargeError, UnsupportedError
-from app.options import ReadOptions
 from app.tables.buffers import reading
 from app.tables.csv_parts import CsvFile, CsvPart
 from app.tables.files import GZIP_MAGIC, file_format
@@ -18,7 +19,7 @@ from app.tables.parquet_parts import ParquetFile, ParquetPart
 from app.tables.raw import trusted_types
 from app.tables.roots import File, find_files
 from app.tables.survey import Survey
-from app.tables.table import Chunk, ColumnType, Field, Map, Schema, Table
+from app.tables.table import Chunk, Field, Map, Schema, Table
 
 CHUNK_CELLS = 8_000_000  # 64 MB of numbers
 

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 from app.arrays import Floats, Ints
-
-ColumnType = Literal["number", "boolean", "date", "category"]
+from app.contract.documents import ColumnType
 
 
 class Field(NamedTuple):
@@ -17,6 +16,9 @@ class Field(NamedTuple):
     type: ColumnType = "number"
     date_order: Literal["dmy", "mdy"] | None = None
     quoted: bool = False  # numbers or truth values that a typed format held as text
+    na_values: tuple[str, ...] = ()  # more spellings of a gap
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
 
 
 class Category(NamedTuple):
@@ -31,6 +33,8 @@ class Schema:
     """Ordered fields. A model keeps one, so what is derived from it is computed once."""
 
     fields: tuple[Field, ...]
+    # If these are only some of a model's features: all of them, as an X without names has them.
+    among: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:

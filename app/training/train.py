@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 import orjson
 
-from app.families import FAMILIES
-from app.model import Model
-from app.options import CvOptions, FitOptions, TrainOptions
+from app.contract.families import FAMILIES
+from app.contract.options import CvOptions, FitOptions, TrainOptions
+from app.model.model import Model
 from app.tables import RawTable, Source, open_json
-from app.training.chunks import runner
-from app.training.fitting import Fit, Request, final_fit
-from app.training.prepare import prepare
-from app.training.problem import Setting
+from app.training.data.prepare import prepare
+from app.training.fit.final import Fit, Request, final_fit
+from app.training.fit.problem import Setting
+from app.training.parallel.cluster import runner
 from app.training.progress import Progress
-from app.training.selection import Choice, cross_validate
-from app.training.summary import build_model
-from app.training.validation import Problems
+from app.training.results.summary import build_model
+from app.training.search.selection import Choice, cross_validate
+from app.training.search.validation import Problems
 
 
 def train(

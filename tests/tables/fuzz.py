@@ -17,8 +17,8 @@ import numpy as np
 from tests.tables.sending import FILES, SHAPES, as_json
 
 with atheris.instrument_imports(include=["app"]):
+    from app.contract.options import ReadOptions
     from app.errors import RidgelineError
-    from app.options import ReadOptions
     from app.tables import from_excel, open_file, open_json  # noqa: F401
     from app.tables.table import Field, Schema
 

@@ -6,10 +6,10 @@ import pickle
 import numpy as np
 import pytest
 
+from app.contract.options import ReadOptions
 from app.errors import InvalidError
-from app.options import ReadOptions
 from app.tables import open_source
-from app.training.chunks import run_here
+from app.training.parallel.threads import run_here
 from tests.tables.sending import accepted, as_csv, as_parquet, assert_same_model, fitted, refused
 
 ROWS = 300

@@ -1,0 +1,118 @@
+"""The shapes of the documents that describe a model."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from app.contract.families import ModelName, Scoring
+
+ColumnType = Literal["number", "boolean", "date", "category"]
+Label = str | bool | int | float
+Metrics = dict[str, float | None]
+
+
+class Feature(TypedDict):
+    name: str
+    type: ColumnType
+    levels: NotRequired[list[str]]
+    gaps: NotRequired[bool]
+
+
+class Importance(TypedDict):
+    term: str
+    effect: float
+
+
+class Params(TypedDict):
+    alpha: float
+    l1_ratio: float
+    lambda1: float
+    lambda2: float
+    scale: Literal["standard", "l2", "none"]
+    fit_intercept: bool
+    quantile: NotRequired[float]
+    positive: NotRequired[Label]
+    weights: NotRequired[str]
+    penalty_factors: NotRequired[dict[str, float]]
+    bounds: NotRequired[dict[str, list[float | None]]]
+
+
+class RowCounts(TypedDict):
+    train: int
+    test: int
+    dropped: int
+
+
+class SplitMetrics(TypedDict):
+    train: Metrics
+    test: Metrics | None
+
+
+class SolverReport(TypedDict):
+    converged: bool
+    objective: float | None
+
+
+class Comparison(TypedDict):
+    model: ModelName
+    alpha: float
+    l1_ratio: float
+    score: float | None
+    se: float | None
+    test: Metrics | None
+
+
+class CrossValidation(TypedDict):
+    scoring: Scoring
+    folds: int
+    select: Literal["best", "one_se"]
+    best_score: float | None
+    best_alpha: float
+    one_se_alpha: float
+    alphas: list[float]
+    mean: list[float | None]
+    se: list[float | None]
+    comparison: list[Comparison]
+
+
+class Estimate(TypedDict):
+    se: float | None
+    p_value: float | None
+    lower: float | None
+    upper: float | None
+
+
+class Inference(TypedDict):
+    intercept: Estimate | None
+    coefficients: dict[str, Estimate]
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+    columns: list[str]
+
+
+class ModelDocument(TypedDict):
+    id: str
+    name: str | None
+    model: ModelName
+    created_at: str
+    target: str
+    classes: NotRequired[list[Label]]
+    features: list[Feature]
+    intercept: float
+    coefficients: dict[str, float]
+    importance: list[Importance]
+    params: Params
+    rows: RowCounts
+    metrics: SplitMetrics
+    solver: SolverReport
+    cv: CrossValidation | None
+    inference: Inference | None
+    warnings: list[Notice]
+
+
+class PathDocument(TypedDict):
+    alphas: list[float]
+    coefficients: dict[str, list[float]]

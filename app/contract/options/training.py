@@ -1,0 +1,199 @@
+"""The options of `/fit` and `/cv`, and the checks that need no table."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from app.contract.families import FAMILIES, Family, ModelName, Scoring
+from app.contract.options.reading import ReadOptions
+from app.contract.options.values import Count, Fraction, Names, Numeric, Ratio, Strength, as_list
+from app.errors import InvalidError, suggest
+
+MAX_ALPHAS = 1000
+MAX_L1_RATIOS = 20
+
+
+def _model_name(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    name = value.strip().lower().replace("-", "_").replace("elasticnet", "elastic_net")
+    if name not in FAMILIES and name != "auto":
+        raise InvalidError(
+            "unknown_model",
+            f"There is no model {value[:80]!r}; the models are {', '.join(FAMILIES)}."
+            + suggest(name, FAMILIES),
+            option="model",
+        )
+    return name
+
+
+Name = Annotated[ModelName, BeforeValidator(_model_name)]
+NameOrAuto = Annotated[Literal[ModelName, "auto"], BeforeValidator(_model_name)]
+
+
+class TrainOptions(ReadOptions):
+    """What `/fit` and `/cv` share."""
+
+    target: str | None = Field(None, description="The column to predict.")
+    features: Names | None = Field(None, description="The columns to use; by default, all others.")
+    exclude: Names | None = Field(None, description="Columns to leave out.")
+    categorical: Names | None = Field(None, description="More columns to treat as categories.")
+    scale: Literal["standard", "l2", "none"] = Field(
+        "standard", description="How number columns are scaled before the penalty applies."
+    )
+    fit_intercept: bool = True
+    quantile: Fraction | None = Field(None, description="The quantile model's level; 0.5 if unset.")
+    positive: str | bool | int | float | None = Field(
+        None, description="Logistic: the class whose probability is modelled."
+    )
+    weights: str | None = Field(None, description="The column that holds the rows' weights.")
+    cluster: str | None = Field(
+        None, description="A column by which standard errors are clustered; by default, groups."
+    )
+    missing: Literal["mean", "drop", "error"] = Field("mean", description="What a gap does.")
+    penalty_factors: dict[str, Strength] | None = Field(
+        None, description="Multiplies a column's penalties; 0 frees it."
+    )
+    bounds: dict[str, tuple[float | None, float | None]] | None = Field(
+        None, description="A column's lowest and highest coefficient; null is open."
+    )
+    test_size: Fraction | Count | None = Field(
+        None, description="The share or the count of rows to hold out."
+    )
+    seed: Annotated[int, Field(ge=0, lt=2**32), Numeric] = 0
+    name: str | None = Field(None, max_length=200, pattern=r"^[^\x00]*$", description="A label.")
+    source: str | None = Field(None, description="Files under the data root, in place of a table.")
+
+    def _check_against(self, names: list[ModelName]) -> None:
+        """Refuses the options that none of the named models can use."""
+        families = [FAMILIES[name] for name in names]
+        applies = {
+            "quantile": "quantile" in names,
+            "positive": "logistic" in names,
+            "bounds": all(family.loss != "pinball" for family in families),
+            "l1_ratio": any(family.mixes_penalties for family in families),
+            "lambda1": any(family.l1 for family in families),
+            "lambda2": any(family.l2 for family in families),
+            "penalty_factors": any(family.penalised for family in families),
+            "alphas": any(family.penalised for family in families),
+        }
+        for option, usable in applies.items():
+            if not usable and getattr(self, option, None) is not None:
+                raise _inapplicable(option, names)
+        for column, (low, high) in (self.bounds or {}).items():
+            if low is not None and high is not None and low > high:
+                detail = f"The bounds of {column!r} are [{low}, {high}]; put the lower one first."
+                raise InvalidError("invalid_option", detail, option="bounds", column=column)
+
+
+class FitOptions(TrainOptions):
+    """A fit at a given penalty."""
+
+    model: Name = "ridge"
+    alpha: Strength | None = Field(None, description="The penalty, as in scikit-learn.")
+    l1_ratio: Ratio | None = Field(None, description="The L1 penalty's share of alpha.")
+    lambda1: Strength | None = Field(None, description="The weight of Σ|β|, in place of alpha.")
+    lambda2: Strength | None = Field(None, description="The weight of Σβ², in place of alpha.")
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.model]
+
+    @property
+    def by_lambdas(self) -> bool:
+        return self.lambda1 is not None or self.lambda2 is not None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._check_against([self.model])
+        if self.alpha and not self.family.penalised:
+            raise _inapplicable("alpha", [self.model])
+        for option in ("alpha", "l1_ratio"):
+            if self.by_lambdas and getattr(self, option) is not None:
+                detail = f"Give {option} or lambda1 and lambda2, not both."
+                raise InvalidError("conflicting_options", detail, option=option)
+        return self
+
+
+class CvOptions(TrainOptions):
+    """A search for the best penalty and model."""
+
+    model: Annotated[
+        list[NameOrAuto],
+        Field(min_length=1, max_length=len(FAMILIES)),
+        BeforeValidator(as_list, json_schema_input_type=NameOrAuto | list[NameOrAuto]),
+    ] = Field(["auto"], description="One model, a list to compare, or auto.")
+    alphas: (
+        Annotated[
+            list[Strength], Field(min_length=1, max_length=MAX_ALPHAS), BeforeValidator(as_list)
+        ]
+        | None
+    ) = Field(None, description="An own grid; by default it comes from the data.")
+    l1_ratio: (
+        Annotated[
+            list[Ratio],
+            Field(min_length=1, max_length=MAX_L1_RATIOS),
+            BeforeValidator(as_list, json_schema_input_type=Ratio | list[Ratio]),
+        ]
+        | None
+    ) = Field(None, description="The L1 penalty's share of alpha, or a list to search.")
+    folds: Annotated[int, Field(ge=2), Numeric] | Literal["loo"] | None = Field(
+        None, description="A count, or loo; by default 10, or the row count if that is lower."
+    )
+    shuffle: bool = True
+    groups: str | None = Field(None, description="A column whose groups stay in one fold.")
+    time: str | None = Field(None, description="A column by which the past predicts the future.")
+    scoring: Scoring | None = Field(None, description="By default, the model's loss.")
+    select: Literal["best", "one_se"] = "best"
+
+    @property
+    def named_models(self) -> list[ModelName]:
+        """The models asked for, once each; none with `auto`, where the target decides."""
+        return [name for name in dict.fromkeys(self.model) if name != "auto"]
+
+    @field_validator("folds", mode="before")
+    @classmethod
+    def _any_case(cls, folds: Any) -> Any:
+        return folds.lower() if isinstance(folds, str) else folds
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = self.named_models
+        self._check_against(names or ["elastic_net", "logistic"])
+        conflicts = {
+            "model": (
+                len(set(self.model)) > 1 and bool({"auto", "logistic"} & set(self.model)),
+                "auto and logistic cannot be in a list with other models.",
+            ),
+            "alphas": (
+                self.alphas is not None and len(names) != 1,
+                "An own grid needs a single penalised model: set model, such as model=ridge.",
+            ),
+            "time": (
+                self.groups is not None and self.time is not None,
+                "Give groups or time, not both.",
+            ),
+        }
+        for option, (conflict, detail) in conflicts.items():
+            if conflict:
+                raise InvalidError("conflicting_options", detail, option=option)
+        return self
+
+
+def _inapplicable(option: str, names: list[ModelName]) -> InvalidError:
+    fixes = {
+        "quantile": "Set model to quantile.",
+        "positive": "Set model to logistic.",
+        "bounds": "Bounds need a squared or logistic loss.",
+        "l1_ratio": "Set model to elastic_net or logistic.",
+        "lambda1": "Use lasso or elastic_net, or give lambda2 or alpha to a ridge.",
+        "lambda2": "Use ridge or elastic_net, or give lambda1 or alpha to an L1 model.",
+    }
+    fix = fixes.get(option, "Choose a model with a penalty, such as ridge.")
+    detail = f"The option {option!r} does not apply to {' or '.join(names)}. {fix}"
+    return InvalidError("inapplicable_option", detail, option)

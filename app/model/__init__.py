@@ -1,0 +1,1 @@
+"""A fitted model: plain data that predicts with numpy alone."""

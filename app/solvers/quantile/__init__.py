@@ -1,0 +1,1 @@
+"""Quantile regression by the simplex method."""

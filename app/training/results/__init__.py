@@ -1,0 +1,1 @@
+"""From a solution to a `Model`: names, units, uncertainty and warnings."""
