@@ -2,6 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from heapq import nlargest
+from itertools import islice
+
+# Limits of a suggestion, which keep its search to a few milliseconds.
+_MAX_SUGGESTED_LENGTH = 64  # comparing two names takes up to the cube of their length
+_MAX_NAMES_SEARCHED = 5000
+_MAX_LETTER_PAIRS = 16
+_MAX_NAMES_COMPARED = 8
 
 
 class RidgelineError(Exception):
@@ -56,7 +64,23 @@ class UnavailableError(RidgelineError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing if none is near."""
-    spellings = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name[:200].casefold(), spellings, n=1)
+    """A sentence that offers the nearest known name, or nothing if none is near.
+
+    A cheap measure, shared pairs of letters, picks the few names that are then compared in full.
+    """
+    if len(name) > _MAX_SUGGESTED_LENGTH:
+        return ""
+    wanted = name.casefold()
+    step = 1 + len(wanted) // _MAX_LETTER_PAIRS
+    pairs = {wanted[at : at + 2] for at in range(0, len(wanted), step)}
+
+    def likeness(candidate: str) -> tuple[int, int]:
+        return sum(map(candidate.__contains__, pairs)), -abs(len(candidate) - len(wanted))
+
+    spellings = {
+        candidate.casefold(): candidate
+        for candidate in islice(known, _MAX_NAMES_SEARCHED)
+        if len(candidate) <= _MAX_SUGGESTED_LENGTH
+    }
+    nearest = get_close_matches(wanted, nlargest(_MAX_NAMES_COMPARED, spellings, likeness), n=1)
     return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
