@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 from app.arrays import Floats
 
 ModelName = Literal["ols", "ridge", "lasso", "elastic_net", "lad", "quantile", "logistic"]
-Loss = Literal["squared", "pinball", "logistic"]
+LossName = Literal["squared", "pinball", "logistic"]
 Scoring = Literal["mse", "mae", "r2", "pinball", "log_loss", "auc", "accuracy"]
 Alpha = TypeVar("Alpha", float, Floats)
 
@@ -15,13 +15,14 @@ Alpha = TypeVar("Alpha", float, Floats)
 class Family:
     """lambda1 = l1 · alpha · r and lambda2 = l2 · alpha · (1 − r), times n if `per_row`."""
 
-    loss: Loss
+    loss: LossName
     scoring: Scoring
     l1: float
     l2: float
     per_row: bool
     l1_ratio: float
     alpha: float | None  # None: no constant is a safe default, so cross-validation picks it
+    takes_quantile: bool = False  # whether the option `quantile` applies
 
     @property
     def penalised(self) -> bool:
@@ -30,6 +31,10 @@ class Family:
     @property
     def mixes_penalties(self) -> bool:
         return bool(self.l1 and self.l2)
+
+    def quantile(self, asked: float | None) -> float:
+        """The quantile that a pinball loss aims at: the median, unless the model takes another."""
+        return asked if self.takes_quantile and asked is not None else 0.5
 
     def lambdas(self, alpha: Alpha, l1_ratio: float, n: float) -> tuple[Alpha, Alpha]:
         strength = alpha * (n if self.per_row else 1.0)
@@ -48,7 +53,9 @@ FAMILIES: dict[ModelName, Family] = {
     "lasso": Family("squared", "mse", l1=2, l2=0, per_row=True, l1_ratio=1.0, alpha=None),
     "elastic_net": Family("squared", "mse", l1=2, l2=1, per_row=True, l1_ratio=0.5, alpha=None),
     "lad": Family("pinball", "mae", l1=2, l2=0, per_row=True, l1_ratio=1.0, alpha=0.0),
-    "quantile": Family("pinball", "pinball", l1=2, l2=0, per_row=True, l1_ratio=1.0, alpha=0.0),
+    "quantile": Family(
+        "pinball", "pinball", l1=2, l2=0, per_row=True, l1_ratio=1.0, alpha=0.0, takes_quantile=True
+    ),
     "logistic": Family(
         "logistic", "log_loss", l1=1, l2=0.5, per_row=False, l1_ratio=0.0, alpha=1.0
     ),

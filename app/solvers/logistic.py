@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats
-from app.solvers.compiled import compiled
+from app.arrays import Bools, Floats
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.quadratic import Quadratic
 
@@ -43,34 +42,7 @@ class Question(NamedTuple):
     solved: int  # how many penalties are done
 
 
-Fit = Generator[Question, Any, Floats]
-
-
-def row_losses(y: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
-    """Each row's loss, and its y − probability, without overflow or cancellation."""
-    small = np.abs(log_odds, order="C")
-    np.exp(np.negative(small, small), small)  # numpy's exp and log are vectorised; numba's are not
-    losses = np.log1p(small)
-    _by_side(np.ascontiguousarray(y), log_odds.ravel(), losses.ravel(), small.ravel())
-    return losses, small
-
-
-@compiled("f8[::1], f8[::1], f8[::1], f8[::1]")
-def _by_side(y: Floats, log_odds: Floats, losses: Floats, small: Floats) -> None:
-    """Adds the loss of being on the wrong side, and turns `small` into y − probability."""
-    for start in range(0, len(log_odds), max(len(y), 1)):
-        odds, loss, out = log_odds[start:], losses[start:], small[start:]
-        for i in range(len(y)):
-            sign = 2 * y[i] - 1
-            margin = sign * odds[i]
-            loss[i] -= min(margin, 0.0)
-            out[i] = sign * (out[i] if margin > 0 else 1.0) / (1 + out[i])
-
-
-def row_curvatures(log_odds: Floats) -> Floats:
-    small = np.exp(-np.minimum(np.abs(log_odds), 200.0))
-    curvatures: Floats = small / (1 + small) ** 2
-    return curvatures
+Fit = Generator[Question, Any, tuple[Floats, Bools]]
 
 
 def logistic_path(
@@ -78,6 +50,7 @@ def logistic_path(
 ) -> Fit:
     """A row of θ for each penalty, each within `tolerance` (relative) of the least objective."""
     out = np.empty((len(l1s), len(start)))
+    converged = np.zeros(len(l1s), bool)
     anchor: Point = yield Question(start, False, 0)
     hessian: Curvature = yield Question(start, True, 0)
     fresh, negligible = True, 1e-14 * anchor.loss
@@ -101,13 +74,14 @@ def logistic_path(
                 trial, size = _newton_step(anchor, anchor.theta, hessian, l1, l2)
             at_rounding = size >= last and size < 1e-16 * best
             if size <= tolerance * best or best <= negligible or at_rounding:
+                converged[index] = True
                 break
             last = size
         else:
             trial = anchor
         out[index] = trial.theta
         solved = [solved[-1], trial]
-    return out
+    return out, converged
 
 
 def _extrapolate(solved: list[Point], strengths: Floats) -> Point:
@@ -129,7 +103,7 @@ def _newton_step(
     descent = at.descent[1:] - lift * mean
     linear = quadratic.times(beta) + descent
     doubled = np.array([2 * l1]), np.array([2 * l2])
-    new = quadratic.path(linear, *doubled, start[1:], _INNER_TOLERANCE)[0]
+    new = quadratic.path(linear, *doubled, start[1:], _INNER_TOLERANCE)[0][0]
     step = new - beta
     bend = quadratic.times(step)
     rise = lift / weight if weight else 0.0

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats, Ints
-from app.solvers.logistic import Curvature, Point, logistic_path, row_curvatures, row_losses
+from app.arrays import Bools, Floats, Ints
+from app.solvers.logistic import Curvature, Point, logistic_path
+from app.solvers.losses import SmoothLoss
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.quadratic import Quadratic
 from app.solvers.quadratic.ridge import principal_axes
@@ -13,38 +14,49 @@ from app.solvers.quadratic.screening import screened_path
 
 
 class WideLogistic(NamedTuple):
+    loss: SmoothLoss
     columns: Floats  # terms × rows
     y: Floats
     weights: Floats
     intercept: bool
     penalty: Penalty
 
-    def path(self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float) -> Floats:
+    def path(
+        self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float
+    ) -> tuple[Floats, Bools]:
         """A row of (intercept, coefficients) for each penalty."""
         if l1s.any() or self.penalty.bounded or not l2s.any():
             return self._screened(l1s, l2s, start, tolerance)
         return self._rotated(l2s, start, tolerance)
 
-    def _screened(self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float) -> Floats:
+    def _screened(
+        self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float
+    ) -> tuple[Floats, Bools]:
         intercepts: dict[tuple[float, float], float] = {}  # screening sees only the coefficients
         latest = start[0]
 
-        def solve(among: Ints, l1s: Floats, l2s: Floats, beta: Floats) -> tuple[Floats, Floats]:
+        def solve(
+            among: Ints, l1s: Floats, l2s: Floats, beta: Floats
+        ) -> tuple[Floats, Floats, Bools]:
             nonlocal latest
             few = self._replace(columns=self.columns[among], penalty=self.penalty.select(among))
             first = np.append(intercepts.get((l1s[0], l2s[0]), latest), beta[among])
-            thetas = few._direct(l1s, l2s, first, tolerance)
+            thetas, converged = few._direct(l1s, l2s, first, tolerance)
             intercepts.update(zip(zip(l1s, l2s, strict=True), thetas[:, 0], strict=True))
             latest = thetas[-1, 0]
             betas = np.zeros((len(thetas), len(beta)))
             betas[:, among] = thetas[:, 1:]
-            return betas, few._residuals(thetas) @ self.columns.T
+            return betas, few._residuals(thetas) @ self.columns.T, converged
 
         descent = self.columns @ self._residuals(start[None])[0]
-        betas = screened_path(solve, self.penalty, l1s, l2s, start[1:], descent, len(self.y) // 2)
-        return np.column_stack([[intercepts[pair] for pair in zip(l1s, l2s, strict=True)], betas])
+        betas, converged = screened_path(
+            solve, self.penalty, l1s, l2s, start[1:], descent, len(self.y) // 2
+        )
+        return np.column_stack(
+            [[intercepts[pair] for pair in zip(l1s, l2s, strict=True)], betas]
+        ), converged
 
-    def _rotated(self, l2s: Floats, start: Floats, tolerance: float) -> Floats:
+    def _rotated(self, l2s: Floats, start: Floats, tolerance: float) -> tuple[Floats, Bools]:
         """A ridge solution lies in the span of the rows, and rotating leaves its penalty alone."""
         held = self.penalty.factors > 0
         roots = np.sqrt(self.penalty.factors[held])
@@ -57,7 +69,7 @@ class WideLogistic(NamedTuple):
         penalty = Penalty(np.repeat([0.0, 1.0], [free, len(values)]), -endless, endless)
         turned = (start[1:][held] * roots) @ scaled @ vectors / singular
         first = np.concatenate([start[:1], start[1:][~held], turned])
-        small = self._replace(columns=columns, penalty=penalty)._direct(
+        small, converged = self._replace(columns=columns, penalty=penalty)._direct(
             0 * l2s, l2s, first, tolerance
         )
         thetas = np.empty((len(l2s), len(start)))
@@ -65,9 +77,11 @@ class WideLogistic(NamedTuple):
         thetas[:, np.append(False, held)] = (
             small[:, 1 + free :] / singular @ vectors.T @ scaled.T / roots
         )
-        return thetas
+        return thetas, converged
 
-    def _direct(self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float) -> Floats:
+    def _direct(
+        self, l1s: Floats, l2s: Floats, start: Floats, tolerance: float
+    ) -> tuple[Floats, Bools]:
         fit = logistic_path(self.penalty, l1s, l2s, start, tolerance)
         try:
             theta, curved, _ = next(fit)
@@ -76,21 +90,23 @@ class WideLogistic(NamedTuple):
                     self._curvature(theta) if curved else self._point(theta)
                 )
         except StopIteration as finished:
-            thetas: Floats = finished.value
-        return thetas
+            path: tuple[Floats, Bools] = finished.value
+        return path
 
     def _residuals(self, thetas: Floats) -> Floats:
-        return row_losses(self.y, thetas[:, :1] + thetas[:, 1:] @ self.columns)[1] * self.weights
+        return (
+            -self.loss.gradient(self.y, thetas[:, :1] + thetas[:, 1:] @ self.columns) * self.weights
+        )
 
     def _point(self, theta: Floats) -> Point:
-        losses, descents = row_losses(self.y, theta[0] + theta[1:] @ self.columns)
-        descents *= self.weights
+        losses, descents = self.loss.value_and_gradient(self.y, theta[0] + theta[1:] @ self.columns)
+        descents *= -self.weights
         return Point(
             theta, float(losses @ self.weights), np.append(descents.sum(), self.columns @ descents)
         )
 
     def _curvature(self, theta: Floats) -> Curvature:
-        weights = self.weights * row_curvatures(theta[0] + theta[1:] @ self.columns)
+        weights = self.weights * self.loss.hessian(self.y, theta[0] + theta[1:] @ self.columns)
         mean = self.columns @ (weights / weights.sum()) * self.intercept
         root = self.columns - mean[:, None]
         root *= np.sqrt(weights)

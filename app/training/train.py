@@ -54,19 +54,22 @@ def _with_default_search(options: FitOptions | CvOptions) -> FitOptions | CvOpti
 
 def _request(options: FitOptions, weight: float) -> Request:
     family = options.family
+    quantile = family.quantile(options.quantile)
     if options.by_lambdas:
         lambdas = options.lambda1 or 0.0, options.lambda2 or 0.0
-        return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas)
+        return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas, quantile)
     alpha = family.alpha or 0.0 if options.alpha is None else options.alpha
     ratio = family.l1_ratio if options.l1_ratio is None else options.l1_ratio
-    return Request(options.model, alpha, ratio, *family.lambdas(alpha, ratio, weight))
+    return Request(options.model, alpha, ratio, *family.lambdas(alpha, ratio, weight), quantile)
 
 
 def _refit(whole: Problems, choice: Choice) -> Fit:
     candidate = choice.trial.candidate
     problem = whole.get(candidate.penalised)
     lambdas = candidate.family.lambdas(choice.alpha, candidate.l1_ratio, problem.weight)
-    request = Request(candidate.model, choice.alpha, candidate.l1_ratio, *lambdas)
+    request = Request(
+        candidate.model, choice.alpha, candidate.l1_ratio, *lambdas, candidate.quantile
+    )
     same_terms = whole.get(request.penalised) is problem
     return final_fit(whole, request, choice.trial.thetas[choice.chosen] if same_terms else None)
 

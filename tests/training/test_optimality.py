@@ -130,3 +130,16 @@ def test_a_fit_is_optimal_or_says_that_it_is_not(api, degree, options):
     reached = 80 * fitted["metrics"]["train"]["mse"] == approx(least, rel=1e-6)
     assert reached or not fitted["solver"]["converged"]
     assert reached or degree > 5
+
+
+def test_each_candidate_fits_its_own_quantile(api):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    table = {"x": x, "y": x + rng.normal(size=200)}
+    both = {"model": ["lad", "quantile"], "quantile": 0.9, "folds": 3}
+    median = api.cv(table, **both, scoring="mae")
+    upper = api.cv(table, **both)
+    assert (median["model"], upper["model"]) == ("lad", "quantile")
+    for model, quantile in ((median, 0.5), (upper, 0.9)):
+        below = np.mean(table["y"] < api.predict(model, {"x": x}))
+        assert below == pytest.approx(quantile, abs=0.011)

@@ -11,7 +11,7 @@ recomputed, so the cost does not depend on how correlated the columns are.
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.solvers.compiled import compiled
 from app.solvers.quadratic import cholesky
 from app.solvers.quadratic.cholesky import dot, subtract_multiple
@@ -143,7 +143,7 @@ def _strongest(pull: Floats, diagonal: Floats, terms: Ints, most: int) -> Ints:
 
 @compiled(
     "f8[:,::1], b1, f8[::1], f8[::1], f8[::1], f8[::1], f8[::1], i8[::1], f8[::1], f8[::1], f8,"
-    "i8, f8[::1], f8[:,::1], i8[::1], i8, f8, f8[:,::1]"
+    "i8, f8[::1], f8[:,::1], i8[::1], i8, f8, f8[:,::1], b1[::1]"
 )
 def walk_path(
     matrix: Floats,
@@ -164,6 +164,7 @@ def walk_path(
     size: int,
     factored_l2: float,
     out: Floats,
+    converged: Bools,
 ) -> tuple[int, Floats, int, float]:
     """Fills `out` with a solution for each penalty, moving only the terms in `among`.
 
@@ -203,6 +204,7 @@ def walk_path(
                         waiting += 1
                 is_member[j] = False
             if not (waiting or unsettled):
+                converged[index] = True
                 break
             if size > most_members:
                 return index, upper, size, factored_l2

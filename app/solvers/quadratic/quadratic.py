@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.active_set import walk_path
 from app.solvers.quadratic.dual_newton import DualNewton
@@ -41,28 +41,41 @@ class Quadratic:
         start: Floats,
         tolerance: float,
         among: Ints | None = None,
-    ) -> Floats:
-        """A row of coefficients for each penalty. `among` must hold `start`'s non-zero terms.
+    ) -> tuple[Floats, Bools]:
+        """A row of coefficients for each penalty, and whether it converged.
+
+        `among` must hold `start`'s non-zero terms.
 
         Each optimality condition holds to `tolerance` times its penalty, or to rounding.
         """
         out, beta = np.zeros((len(l1s), len(start))), start.copy()
-        crowd = len(start)
+        crowd, converged = len(start), np.zeros(len(l1s), bool)
         if self._has_dual and l2s.all():
             crowd = max(self.matrix.shape[1], _FEW_MEMBERS)
         done = 0
         if np.count_nonzero(beta) <= crowd:
-            done = self._walk(linear, l1s, l2s, beta, tolerance, among, crowd, out)
+            done = self._walk(linear, l1s, l2s, beta, tolerance, among, crowd, out, converged)
         if done == len(l1s):
-            return out
+            return out, converged
         dual, terms = self._dual(among), slice(None) if among is None else among
         for at in range(done, len(l1s)):
             solved = dual.solve(linear[terms], l1s[at], l2s[at], beta[terms], tolerance)
             if solved is None:
-                self._walk(linear, l1s[at:], l2s[at:], beta, tolerance, None, len(beta), out[at:])
+                self._walk(
+                    linear,
+                    l1s[at:],
+                    l2s[at:],
+                    beta,
+                    tolerance,
+                    None,
+                    len(beta),
+                    out[at:],
+                    converged[at:],
+                )
                 break
             out[at, terms] = beta[terms] = solved
-        return out
+            converged[at] = True
+        return out, converged
 
     def _dual(self, among: Ints | None) -> DualNewton:
         if among is None:
@@ -83,11 +96,12 @@ class Quadratic:
         among: Ints | None,
         most_members: int,
         out: Floats,
+        converged: Bools,
     ) -> int:
         terms = self._everything if among is None else among
         problem = (self.matrix, self.is_gram, self._squares, linear, *self.penalty, terms)
         factor = (self._upper, self._members, self._size, self._factored_l2)
         done, self._upper, self._size, self._factored_l2 = walk_path(
-            *problem, l1s, l2s, tolerance, most_members, beta, *factor, out
+            *problem, l1s, l2s, tolerance, most_members, beta, *factor, out, converged
         )
         return done

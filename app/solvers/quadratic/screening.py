@@ -13,7 +13,7 @@ from app.arrays import Bools, Floats, Ints
 from app.solvers.penalty import Penalty
 
 # (working set, λ1s, λ2s, start) → a row of coefficients, and of the loss's descent, for each λ
-SolveRun = Callable[[Ints, Floats, Floats, Floats], tuple[Floats, Floats]]
+SolveRun = Callable[[Ints, Floats, Floats, Floats], tuple[Floats, Floats, Bools]]
 
 _RUN = 16
 _LARGEST_DROP = 0.7
@@ -28,10 +28,11 @@ def screened_path(
     start: Floats,
     descent: Floats,
     spare: int,
-) -> Floats:
+) -> tuple[Floats, Bools]:
     """`descent` is minus the loss's gradient at `start`; a set has `spare` terms that are zero."""
     l1s, l2s, asked = _with_stops(penalty.threshold(descent), l1s, l2s)
     out = np.empty((len(l1s), len(start)))
+    converged = np.zeros(len(l1s), bool)
     free = penalty.factors == 0
     inverse = 1 / np.where(free, 1.0, penalty.factors)
     beta, pressure, kept, done = start, np.abs(descent) * inverse, free, 0
@@ -41,7 +42,7 @@ def screened_path(
         extra = min(len(beta), spare + int(chosen.sum()) * 3 // 2)
         chosen[np.argpartition(pressure, -extra)[-extra:]] = True
         chosen |= l1s[run][-1] == 0
-        betas, descents = solve(np.flatnonzero(chosen), l1s[run], l2s[run], beta)
+        betas, descents, solved = solve(np.flatnonzero(chosen), l1s[run], l2s[run], beta)
 
         pressures = np.abs(descents) * inverse
         if penalty.bounded:
@@ -50,12 +51,13 @@ def screened_path(
         failed = missed.any(axis=1)
         passed = int(failed.argmax()) if failed.any() else len(betas)
         out[done : done + passed] = betas[:passed]
+        converged[done : done + passed] = solved[:passed]
         done += passed
         beta, pressure = betas[min(passed, len(betas) - 1)], pressures[-1]
         kept = free if passed else chosen
         if passed < len(betas):
             kept = kept | _worst(missed[passed], pressures[passed], spare)
-    return out if len(asked) == len(out) else out[asked]
+    return out if len(asked) == len(out) else out[asked], converged[asked]
 
 
 def _worst(missed: Bools, pressure: Floats, most: int) -> Bools:

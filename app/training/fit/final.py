@@ -9,9 +9,10 @@ from app.arrays import Floats
 from app.contract.documents import Metrics
 from app.contract.families import FAMILIES, Family, ModelName
 from app.model.metrics import Meter, Tally
+from app.solvers.losses import Loss, SmoothLoss
 from app.solvers.quadratic.least_squares import LeastSquares, least_squares
 from app.training.data.rows import Rows
-from app.training.fit.engines import ENGINES
+from app.training.fit.engines import engine_for
 from app.training.fit.engines.base import Engine
 from app.training.fit.engines.squared import FINAL_CONDITION, FOLD_CONDITION
 from app.training.fit.problem import Problem
@@ -28,6 +29,11 @@ class Request(NamedTuple):
     l1_ratio: float
     l1: float
     l2: float
+    quantile: float  # of this model's own loss; 0.5 unless it is a quantile model
+
+    @property
+    def engine(self) -> Engine:
+        return engine_for(self.family, self.quantile)
 
     @property
     def family(self) -> Family:
@@ -63,7 +69,7 @@ class Fit(NamedTuple):
 
 def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     problem, plain = whole.get(request.penalised), whole.get(False)
-    data, engine, penalty = problem.data, ENGINES[request.family.loss], problem.penalty
+    data, engine, penalty = problem.data, request.engine, problem.penalty
     theta, proved = engine.fit(problem, request.l1, request.l2, start)
     structure, exact = None, request.family.loss == "squared" and not request.penalised
     if not data.wide:
@@ -73,10 +79,10 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
             # Collinear terms share their effect, rather than cancel each other's.
             theta[1:] -= structure.null @ (theta[1:] @ structure.null)
 
-    meter = Meter.of(request.model, problem.setting.level, data.resolution)
-    look = partial(_assess, meter, engine, problem.terms.planes(theta[None]), data.split.test)
+    meter = Meter.of(request.model, request.quantile, data.resolution)
+    look = partial(_assess, meter, engine.loss, problem.terms.planes(theta[None]), data.split.test)
     sums = data.sum(look, ((0, data.split.test), *problem.fold.validation))
-    loss = float(sums["train"][engine.metric][0]) * engine.multiple
+    loss = float(sums["loss"])
     objective = loss + penalty.value(theta[1:], request.l1, request.l2)
     test = meter.report(sums["test"]) if "test" in sums else None
     fit = Fit(
@@ -102,22 +108,27 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     return fit._replace(converged=converged)
 
 
-def _assess(meter: Meter, engine: Engine, plane: Floats, test: int, rows: Rows) -> Tally:
+def _assess(meter: Meter, loss: Loss, plane: Floats, test: int, rows: Rows) -> Tally:
     fitted = rows.predict(plane)
-    sums = meter._replace(names=(*meter.names, engine.metric)).tally(rows.y, rows.weights, fitted)
+    sums = meter.tally(rows.y, rows.weights, fitted)
     if rows.labels[0] == test:
         return {"test": sums}
-    descents = engine.row_descents(rows.y, fitted)
-    if descents is None:
-        return {"train": sums}
-    return {"train": sums, "descent": rows.sum_slots(descents * rows.weights, plane.shape[1] - 1)}
+    value = loss.value(rows.y, fitted[0]) @ rows.weights
+    if not isinstance(loss, SmoothLoss):
+        return {"train": sums, "loss": value}
+    descents = -loss.gradient(rows.y, fitted)
+    return {
+        "train": sums,
+        "loss": value,
+        "descent": rows.sum_slots(descents * rows.weights, plane.shape[1] - 1),
+    }
 
 
 def _is_optimal(fit: Fit, descent: Floats) -> bool:
     """The optimality conditions, and the bound on the objective's excess that follows from them."""
-    problem, beta, (*_, l1, l2) = fit.problem, fit.theta[1:], fit.request
+    problem, beta, l1, l2 = fit.problem, fit.theta[1:], fit.request.l1, fit.request.l2
     factors, sizes = problem.penalty.factors, problem.terms.sizes
-    curvature = ENGINES[fit.request.family.loss].curvature
+    curvature = fit.request.engine.relative_hessian(problem)
     violation = problem.penalty.violation(beta, descent[1:], l1, l2)
     # What rounding alone leaves of a residual, and so of the objective and of each gradient.
     spread = np.sqrt(problem.moments.squares[-1] / problem.weight) + abs(fit.theta[0])

@@ -27,7 +27,6 @@ class Setting(NamedTuple):
 
     scale: str
     intercept: bool
-    level: float
     penalty: Penalty  # of each slot, in the units sent
 
     @classmethod
@@ -40,7 +39,7 @@ class Setting(NamedTuple):
             low[slots] = -np.inf if lowest is None else lowest
             high[slots] = np.inf if highest is None else highest
         penalty = Penalty(factors, low, high)
-        return cls(options.scale, options.fit_intercept, options.quantile or 0.5, penalty)
+        return cls(options.scale, options.fit_intercept, penalty)
 
     def coding(self, layout: Layout, penalised: bool) -> Coding:
         """Levels that no penalty holds apart need a reference."""

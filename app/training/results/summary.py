@@ -88,7 +88,7 @@ def _importance(translation: Translation, slopes: Floats) -> list[Importance]:
 
 
 def _params(fit: Fit, options: TrainOptions) -> Params:
-    layout, (model, alpha, l1_ratio, l1, l2) = fit.problem.data.layout, fit.request
+    layout, (model, alpha, l1_ratio, l1, l2, quantile) = fit.problem.data.layout, fit.request
     params: Params = {
         "alpha": alpha,
         "l1_ratio": l1_ratio,
@@ -98,7 +98,7 @@ def _params(fit: Fit, options: TrainOptions) -> Params:
         "fit_intercept": options.fit_intercept,
     }
     if model == "quantile":
-        params["quantile"] = fit.problem.setting.level
+        params["quantile"] = quantile
     if layout.target.classes:
         params["positive"] = layout.target.label(layout.target.positive)
     if layout.roles.weights:
@@ -133,7 +133,7 @@ def _comparison(whole: Problems, choice: Choice) -> Comparison:
     candidate, test = choice.trial.candidate, None
     problem = whole.get(candidate.penalised)
     if problem.data.split.test_rows:
-        meter = Meter.of(candidate.model, problem.setting.level, problem.data.resolution)
+        meter = Meter.of(candidate.model, candidate.quantile, problem.data.resolution)
         plane = problem.terms.planes(choice.trial.thetas[None, choice.chosen])
         test = meter.report(problem.data.sum(partial(tally, meter, plane), problem.fold.validation))
     return {

@@ -9,8 +9,9 @@ from app.arrays import Floats, Ints
 from app.contract.documents import Estimate
 from app.model.intervals import ConformalIntervals, StudentIntervals
 from app.model.metrics import defined
-from app.training.fit.engines.logistic import curvatures
+from app.solvers.losses import SmoothLoss, Squared
 from app.training.fit.final import Fit
+from app.training.fit.hessian import loss_hessian
 
 _SHARES = np.arange(1, 1001) / 1000
 
@@ -55,21 +56,21 @@ class Covariance(NamedTuple):
 
 def covariance(fit: Fit) -> Covariance | None:
     """Of an OLS or logistic fit that nothing restrains."""
-    problem, loss = fit.plain, fit.request.family.loss
-    if fit.structure is None or not fit.unconstrained or loss == "pinball":
+    problem, loss = fit.plain, fit.request.engine.loss
+    if fit.structure is None or not fit.unconstrained or not isinstance(loss, SmoothLoss):
         return None
     terms, intercept = problem.terms, problem.setting.intercept
     centre, root = terms.origins * intercept, fit.structure.inverse_root
     weight, noise, degrees = problem.weight, 1.0, None
-    if loss == "squared":
+    if isinstance(loss, Squared):
         degrees = problem.data.split.train_rows - root.shape[1] - intercept
         if degrees < 1:
             return None
         noise = fit.loss / degrees
     else:
-        weight, mean, hessian = curvatures([problem], [fit.theta])[0]
+        weight, mean, hessian = loss_hessian(problem, loss, fit.theta)
         centre[terms.slots] += mean * terms.scale
-        values, vectors = np.linalg.eigh(root.T @ hessian.matrix @ root)
+        values, vectors = np.linalg.eigh(root.T @ hessian @ root)
         if not (values > 0).all():
             return None
         root = root @ (vectors / np.sqrt(values))

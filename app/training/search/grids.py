@@ -4,24 +4,24 @@ import numpy as np
 
 from app.arrays import Floats
 from app.contract.families import Family
-from app.training.fit.engines import ENGINES
+from app.training.fit.engines.base import Engine
 from app.training.fit.problem import Problem
 
 _EXTENSION = np.logspace(-0.1, -2, 20)
 _STILL_MATTERS = 1e-3  # of the error, over the grid's last decade
 
 
-def default_grid(problem: Problem, family: Family, l1_ratio: float) -> Floats:
+def default_grid(problem: Problem, family: Family, engine: Engine, l1_ratio: float) -> Floats:
     if not family.penalised:
         return np.zeros(1)
-    engine, wide = ENGINES[family.loss], problem.size >= problem.data.split.train_rows
+    wide = problem.size >= problem.data.split.train_rows
     held = problem.penalty.factors > 0
     l1, l2 = family.lambdas(1.0, l1_ratio, problem.weight)
     if not held.any():
         return np.ones(1)
     sizes, factors = problem.terms.sizes[held], problem.penalty.factors[held]
     # The λ2 that halves each coefficient on its own.
-    halving = engine.curvature * problem.weight * sizes**2 / factors
+    halving = engine.relative_hessian(problem) * problem.weight * sizes**2 / factors
     if not l1:
         return np.geomspace(1e3 * halving.sum() / l2, 1e-5 * halving.min() / l2, engine.grid_size)
     top = engine.threshold(problem) / l1 * (1 + 1e-12) or 1.0

@@ -11,6 +11,7 @@ from app.errors import InvalidError
 from app.model.metrics import CLASS_METRICS, HIGHER_IS_BETTER, Meter
 from app.training import limits
 from app.training.data.dataset import Dataset
+from app.training.fit.engines import engine_for
 from app.training.fit.problem import Setting
 from app.training.progress import Progress
 from app.training.search.grids import default_grid, extension
@@ -52,12 +53,17 @@ def cross_validate(
     entries = _entries(options, bool(data.layout.target.classes))
     scoring = _scoring(options, [model for model, _ in entries], data)
     candidates = [
-        Candidate(model, ratio, _grid(options, whole, model, ratio))
+        Candidate(
+            model,
+            ratio,
+            _grid(options, whole, model, ratio),
+            FAMILIES[model].quantile(options.quantile),
+        )
         for model, ratios in entries
         for ratio in ratios
     ]
     limits.check_fits(data.split.test, sum(len(each.alphas) for each in candidates))
-    meter = Meter((scoring,), setting.level, data.resolution)
+    meter = Meter((scoring,), options.quantile or 0.5, data.resolution)
     validation = Validation(data, setting, whole, meter, progress.advance)
     progress.stage(0.85)
     choices = [_choose(trial, scoring, options.select) for trial in validation.run(candidates)]
@@ -104,7 +110,9 @@ def _scoring(options: CvOptions, models: list[ModelName], data: Dataset) -> Scor
 def _grid(options: CvOptions, whole: Problems, model: ModelName, l1_ratio: float) -> Floats:
     if options.alphas is not None:
         return np.array(sorted(set(options.alphas), reverse=True), float)
-    return default_grid(whole.get(FAMILIES[model].penalised), FAMILIES[model], l1_ratio)
+    family = FAMILIES[model]
+    engine = engine_for(family, options.quantile)
+    return default_grid(whole.get(family.penalised), family, engine, l1_ratio)
 
 
 def _choose(trial: Trial, scoring: Scoring, select: Literal["best", "one_se"]) -> Choice:

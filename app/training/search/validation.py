@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Bools, Floats
 from app.contract.families import FAMILIES, Family, ModelName
 from app.errors import InvalidError
 from app.model.metrics import Meter, Tally
@@ -16,8 +16,8 @@ from app.training.data.moments import Moments
 from app.training.data.rows import Rows
 from app.training.data.splits import Fold
 from app.training.data.terms import Coding
-from app.training.fit.engines import ENGINES
-from app.training.fit.engines.base import Task
+from app.training.fit.engines import engine_for
+from app.training.fit.engines.base import Engine, Task
 from app.training.fit.problem import Problem, Setting
 from app.training.parallel.threads import spread
 from app.training.search.leave_one_out import left_out_predictions
@@ -30,6 +30,11 @@ class Candidate(NamedTuple):
     model: ModelName
     l1_ratio: float
     alphas: Floats
+    quantile: float  # of this model's own loss; 0.5 unless it is a quantile model
+
+    @property
+    def engine(self) -> Engine:
+        return engine_for(self.family, self.quantile)
 
     @property
     def family(self) -> Family:
@@ -50,6 +55,7 @@ class Trial(NamedTuple):
     scores: Floats  # of each fold
     unseen: Floats  # predictions for the sample's rows, by the fold that held them; else NaN
     thetas: Floats  # fitted to all the training rows
+    converged: Bools  # of each fold: False where the solver stopped at a limit
 
     def merge(self, other: "Trial") -> "Trial":
         """With the results at more alphas, all above or all below these."""
@@ -85,14 +91,20 @@ class Validation:
     def run(self, candidates: list[Candidate]) -> list[Trial]:
         folds, size = self.data.split.folds, self.data.sample.size
         trials = [
-            Trial(each, np.empty((count, len(folds))), np.full((count, size), np.nan), np.empty(0))
+            Trial(
+                each,
+                scores=np.empty((count, len(folds))),
+                unseen=np.full((count, size), np.nan),
+                thetas=np.empty(0),
+                converged=np.ones((count, len(folds)), bool),
+            )
             for each in candidates
             for count in [len(each.alphas)]
         ]
         refitted = [trial for trial in trials if not self._in_closed_form(trial)]
         work = [(fold, refitted) for fold in folds if refitted]
         work.insert(0, (self.data.split.whole, trials))
-        step = min(ENGINES[each.family.loss].folds_at_once(self.data) for each in candidates)
+        step = min(each.engine.folds_at_once(self.data) for each in candidates)
         batches = [work[start : start + step] for start in range(0, len(work), step)]
         share = 1 / sum(len(some) for _, some in work)
         heavy = self.data.layout.slots > _WORTH_THREADS or self.data.cells > 1 << 16
@@ -115,15 +127,17 @@ class Validation:
     def _run_batch(self, share: float, batch: list[tuple[Fold, list[Trial]]]) -> list[Floats]:
         """Fills in the folds' scores, and returns the paths that are fitted to all rows."""
         jobs, whole = list(self._jobs(batch)), {}
-        for loss, engine in ENGINES.items():
-            mine = [job for job in jobs if job[1].candidate.family.loss == loss]
+        for engine in dict.fromkeys(trial.candidate.engine for _, trial, _ in jobs):
+            mine = [job for job in jobs if job[1].candidate.engine == engine]
             tasks = [task for _, _, task in mine]
-            paths = engine.paths(tasks, lambda done: self.advance(done * share)) if mine else []
+            paths = engine.paths(tasks, lambda done: self.advance(done * share))
             for (at, trial, task), path in zip(mine, paths, strict=True):
                 if task.problem.fold == self.data.split.whole:
-                    whole[at] = path
+                    whole[at] = path.thetas
                 else:
-                    self._score(trial, task.problem.fold, task.problem.terms.planes(path))
+                    fold = task.problem.fold
+                    self._score(trial, fold, task.problem.terms.planes(path.thetas))
+                    trial.converged[:, fold.held - self.data.split.ordered] = path.converged
         return [whole[at] for at in sorted(whole)]
 
     def _jobs(self, batch: list[tuple[Fold, list[Trial]]]) -> Iterator[tuple[int, Trial, Task]]:

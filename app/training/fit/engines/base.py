@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from app.arrays import Floats
+from app.arrays import Bools, Floats
+from app.solvers.losses import Loss
 from app.training.data.dataset import Dataset
 from app.training.fit.problem import Problem
 
@@ -21,14 +22,25 @@ class Task(NamedTuple):
 
 class Solution(NamedTuple):
     theta: Floats
-    proved: bool = True  # False if the solver knows that it fell short
+    converged: bool  # False if the solver stopped at a limit, or knows that it fell short
+
+
+class Solutions(NamedTuple):
+    """A task's solutions, in the order of its penalties."""
+
+    thetas: Floats  # (penalties, 1 + terms)
+    converged: Bools  # (penalties,): False where the solver stopped at a limit
 
 
 class Engine(ABC):
-    curvature = 1.0  # of the loss, relative to least squares: it places a ridge grid
+    """Solves problems under one loss. Engines of equal losses are equal."""
+
+    loss: Loss
     grid_size = 100
-    metric: str  # the loss is this, times `multiple`, times the weight of the rows
-    multiple = 1.0
+
+    def relative_hessian(self, problem: Problem) -> float:
+        """The size of the loss's Hessian, as a multiple of least squares'. It places a grid."""
+        return 1.0
 
     def folds_at_once(self, data: Dataset) -> int:
         """How many folds share each pass over the rows."""
@@ -39,13 +51,9 @@ class Engine(ABC):
         """The smallest λ1 that leaves every penalised term at zero."""
 
     @abstractmethod
-    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Floats]:
+    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
         """For each task, a row of θ for each penalty. Calls `advance` with shares of a task."""
 
     @abstractmethod
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
         """One solution, as exact as the arithmetic allows."""
-
-    def row_descents(self, y: Floats, fitted: Floats) -> Floats | None:
-        """Minus each row's derivative, by which a fit is checked; None if the loss has none."""
-        return None

@@ -6,17 +6,19 @@ stands once a pass finds no merged row on the wrong side.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from app.arrays import Bools, Floats
+from app.solvers.losses import Pinball
 from app.solvers.quantile.simplex import Observations, Simplex, Vertex, smoothed_start
 from app.training import limits
 from app.training.data import loops
 from app.training.data.rows import Rows
-from app.training.fit.engines.base import Engine, Solution, Task
+from app.training.fit.engines.base import Engine, Solution, Solutions, Task
 from app.training.fit.problem import Problem, term_columns
 
 _JITTER = 1e-12
@@ -26,29 +28,32 @@ _NEAR_ROWS = 5  # for each term
 _BEYOND_ANY_COST = 1e6  # times the weight of the rows
 
 
-class Pinball(Engine):
+@dataclass(frozen=True)
+class PinballEngine(Engine):
+    loss: Pinball
     grid_size = 50
-    metric, multiple = "pinball", 2.0
 
     def threshold(self, problem: Problem) -> float:
-        fitter = _Fitter(problem)
+        fitter = _Fitter(self.loss, problem)
         costs = fitter.costs(1.0)
         descent = fitter.simplex.descent((costs > 0) * _BEYOND_ANY_COST * problem.weight)
         exact = np.max(np.abs(descent[costs > 0]) / costs[costs > 0], initial=0.0)
         return float(exact * (1 + 1e-6 if fitter.share == 1 else 1.2))
 
-    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Floats]:
+    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
         paths = []
         for problem, l1s, _ in tasks:
-            fitter, thetas = _Fitter(problem), []
+            fitter, solutions = _Fitter(self.loss, problem), []
             for l1 in l1s:
-                thetas.append(fitter.solve(l1).theta)
+                solutions.append(fitter.solve(l1))
                 advance(1 / len(l1s))
-            paths.append(np.array(thetas))
+            thetas = np.array([solution.theta for solution in solutions])
+            converged = np.array([solution.converged for solution in solutions])
+            paths.append(Solutions(thetas, converged))
         return paths
 
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
-        return _Fitter(problem, start).solve(l1)
+        return _Fitter(self.loss, problem, start).solve(l1)
 
 
 class Band(NamedTuple):
@@ -89,7 +94,8 @@ def jitter(rows: Rows, spread: float) -> Floats:
 class _Fitter:
     """Solves one problem at penalty after penalty. Inside, every term has size 1."""
 
-    def __init__(self, problem: Problem, start: Floats | None = None) -> None:
+    def __init__(self, loss: Pinball, problem: Problem, start: Floats | None = None) -> None:
+        self._loss = loss
         self._problem, self._terms = problem, problem.terms
         self._ones = problem.setting.intercept
         self._origin = 0.0 if self._ones else problem.origin
@@ -113,16 +119,16 @@ class _Fitter:
     def simplex(self) -> Simplex:
         """The solver of the sample, which is all the rows unless they are many."""
         start = np.zeros(len(self._units)) if self._start is None else self._start
-        return Simplex(self._observed, self._problem.setting.level, start)
+        return Simplex(self._observed, self._loss.quantile, start)
 
     def solve(self, l1: float) -> Solution:
         if not len(self._units):
-            return Solution(np.array([self._origin]))
+            return Solution(np.array([self._origin]), True)
         costs = self.costs(l1)
         terms, rows = self._observed.columns.shape
         chance = 3 * np.sqrt(terms / self._sampled) * (self.share < 1)
         if not costs.any() and _WORTH_SMOOTHING <= terms <= rows / 2:
-            guess = smoothed_start(self._observed, self._problem.setting.level)
+            guess = smoothed_start(self._observed, self._loss.quantile)
             vertex = self._refine(guess, costs, max(chance, _NEAR_ROWS * terms / rows, 0.03))
         else:
             vertex = self.simplex.solve(costs)
@@ -146,7 +152,7 @@ class _Fitter:
             start = guess
             while True:
                 data = self._with_merged(self._observe(near), merged)
-                vertex = Simplex(data, problem.setting.level, start).solve(costs)
+                vertex = Simplex(data, self._loss.quantile, start).solve(costs)
                 start = vertex.jittered
                 band = band._replace(planes=np.vstack([band.planes, self._plane(start)]))
                 if self._near_share(band) > 1.5 * share + 0.01:

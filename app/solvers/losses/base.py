@@ -1,0 +1,94 @@
+"""What the solvers ask of a loss.
+
+A loss is a frozen dataclass whose fields are its parameters, so equal losses compare equal.
+Its methods work row by row and know no weights:
+
+    y        (rows,)                    the target
+    linear   (rows,) or (fits, rows)    the linear predictor: intercept + terms · coefficients
+    result   the shape of `linear`      a new array, which the caller may overwrite
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The interval in which a target must lie."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    includes_low: bool = False
+    includes_high: bool = False
+
+    def contains(self, y: Floats) -> Bools:
+        """Which of the values lie in the interval."""
+        above_low = y >= self.low if self.includes_low else y > self.low
+        below_high = y <= self.high if self.includes_high else y < self.high
+        return above_low & below_high
+
+
+class Loss(ABC):
+    """A convex function of each row's linear predictor."""
+
+    @property
+    def domain(self) -> Domain:
+        """The targets for which the loss is defined."""
+        return Domain()
+
+    @abstractmethod
+    def value(self, y: Floats, linear: Floats) -> Floats:
+        """Each row's loss, measured from that of a perfect prediction, as a deviance is.
+
+        The solvers' tolerances are shares of the total, so no constant may be added to it.
+        """
+
+    @abstractmethod
+    def intercept_only(self, y: Floats, weights: Floats) -> float:
+        """The one linear predictor for all rows that has the least weighted loss."""
+
+
+class SmoothLoss(Loss):
+    """The loss of a generalised linear model: twice differentiable, and least at the mean."""
+
+    @abstractmethod
+    def link(self, mean: float) -> float:
+        """The linear predictor that predicts this mean; infinite at an end of the domain."""
+
+    @abstractmethod
+    def gradient(self, y: Floats, linear: Floats) -> Floats:
+        """The derivative of each row's loss by its linear predictor."""
+
+    @abstractmethod
+    def hessian(self, y: Floats, linear: Floats) -> Floats:
+        """The second derivative of each row's loss by its linear predictor; always positive."""
+
+    def value_and_gradient(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        """Both at once. A loss overrides this if the two share costly work."""
+        return self.value(y, linear), self.gradient(y, linear)
+
+    def intercept_only(self, y: Floats, weights: Floats) -> float:
+        return self.link(float(np.average(y, weights=weights)))
+
+    def typical_hessian(self, mean: float) -> float:
+        """The size of `hessian` for a target with this mean. It scales grids and tolerances.
+
+        This is its value at the intercept-only fit. A loss whose Hessian is bounded gives the
+        bound instead.
+        """
+        return float(self.hessian(np.array([mean]), np.array([self.link(mean)]))[0])
+
+    def falling_side(self, y: Floats) -> Floats:
+        """For each row, the way in which its loss falls for ever: 1, −1, or 0 if there is none.
+
+        A target at an end of the domain, such as a count of 0, is met only by an infinite linear
+        predictor. Any other row's loss rises in the end on both sides.
+        """
+        sides = np.zeros(len(y))
+        sides[y == self.domain.high] = 1.0
+        sides[y == self.domain.low] = -1.0
+        return sides
