@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from app.api.tensors import Parameters, Tensor, datatype_of, pack
+from app.api.tensors import NARROW_FLOATS, Parameters, Tensor, datatype_of, pack, restore_levels
 from app.contract.json_text import to_json
 from app.contract.options import PredictOptions, parse_options
 from app.errors import InvalidError, UnreadableError, suggest
@@ -126,6 +126,11 @@ def _table(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
     width = first.shape[1] if len(first.shape) == 2 else 0
     if len(inputs) == 1 and width and first.name not in model.design.schema.by_name:
         cells = first.cells(binary)
+        if first.datatype in NARROW_FLOATS:
+            for at, feature in enumerate(model.document["features"][:width]):
+                if "levels" in feature:
+                    column = cells[at::width]
+                    cells[at::width] = restore_levels(column, first.datatype, feature["levels"])
         rows = [cells[at : at + width] for at in range(0, len(cells), width)]
         return table_of_rows(rows, truths=first.datatype in ("BOOL", "BYTES"))
     columns = {}
@@ -135,7 +140,16 @@ def _table(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
         if tensor.shape[1:] not in ([], [1]):
             raise tensor.fault("is one column, so its shape must be [rows] or [rows, 1]")
         columns[tensor.name] = tensor.cells(binary)
+    if narrow := {_folded(it.name): it for it in inputs if it.datatype in NARROW_FLOATS}:
+        for feature in model.document["features"]:
+            if "levels" in feature and (named := narrow.get(_folded(feature["name"]))):
+                column = columns[named.name]
+                columns[named.name] = restore_levels(column, named.datatype, feature["levels"])
     return table_of_columns(columns)
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
 
 
 def _output(name: str, values: Any, model: Model) -> dict[str, Any]:

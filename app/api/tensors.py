@@ -2,6 +2,8 @@
 
 import io
 import math
+import re
+from collections import Counter
 from sys import float_info
 from typing import Annotated, Any, Literal
 
@@ -16,6 +18,9 @@ Datatype = Literal[
 ]  # fmt: skip
 Parameters = dict[str, Any]
 
+NARROW_FLOATS = ("FP16", "FP32")
+
+_NUMBER = re.compile(r"-?[0-9]++(\.[0-9]++)?(e[-+]?[0-9]++)?")
 _LENGTH_BYTES = 4  # before each element of a binary BYTES tensor
 
 
@@ -65,6 +70,19 @@ class Tensor(BaseModel):
             length = int.from_bytes(_take(stream, _LENGTH_BYTES, self), "little")
             texts.append(_take(stream, length, self).decode())
         return texts
+
+
+def restore_levels(cells: list[Any], datatype: Datatype, levels: list[str]) -> list[Any]:
+    """Replaces each narrow float by the level that rounds to it: FP32's 0.10000000149 by 0.1.
+
+    A value that several levels round to stays as it is.
+    """
+    numbers = {float(level) for level in levels if _NUMBER.fullmatch(level)}
+    with np.errstate(over="ignore"):
+        rounded = np.array(list(numbers)).astype(_dtype(datatype)).tolist()
+    counts = Counter(rounded)
+    meant = {near: exact for near, exact in zip(rounded, numbers, strict=True) if counts[near] == 1}
+    return [meant.get(cell, cell) if type(cell) is float else cell for cell in cells]
 
 
 def datatype_of(kind: type) -> Datatype:

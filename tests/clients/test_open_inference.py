@@ -81,6 +81,22 @@ def test_one_matrix_goes_by_position(peer, client, binary, rows):
     np.testing.assert_allclose(result.as_numpy("predictions"), 1 + matrix @ [2.0, 3.0], rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "binary"), [(np.float16, True), (np.float32, True), (np.float32, False)]
+)
+def test_a_narrow_float_is_its_level_and_a_number_keeps_its_value(peer, client, binary, dtype):
+    doses = [0.1, 0.123456789012, 7.0]
+    data = {"dose": doses * 2, "x": [0, 0, 0, 1, 1, 1], "y": [1, 2, 3, 1001, 1002, 1003]}
+    fit = {"data": data, "target": "y", "categorical": "dose", "model": "ols"}
+    model_id = client.post("/fit", json=fit).json()["id"]
+    matrix = np.array([[dose, 0.1] for dose in doses], dtype)
+    expected = np.array([1, 2, 3]) + 1000 * float(dtype(0.1))
+    by_name = [tensor("Dose", matrix[:, 0], binary), tensor("x", matrix[:, 1], binary)]
+    for inputs in (by_name, [tensor("all", matrix, binary)]):
+        found = peer.infer(model_id, inputs).as_numpy("predictions")
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
 def test_the_client_reads_our_errors(peer, case):
     with pytest.raises(InferenceServerException, match=r"^\[422\] The table has no column 'size'"):
         peer.infer(case.model["id"], tensors(case)[1:])
