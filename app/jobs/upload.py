@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from app.contract.options import Options, ReadOptions, parse_options
 from app.errors import InvalidError
 from app.tables import RawTable, open_file, open_json
-from app.tables.files import GZIP_MAGIC, gunzip
+from app.tables.formats.files import GZIP_MAGIC, gunzip
 
 JSON = "application/json"
 Reading = TypeVar("Reading", bound=ReadOptions)

@@ -16,8 +16,8 @@ from typing import Any
 from sklearn.preprocessing import FunctionTransformer
 
 from app.report.formula import GAP, Lookup
-from app.tables.numerals import GAPS, PLAIN
 from app.tables.table import Field
+from app.tables.types.numerals import GAPS, PLAIN
 
 Step = tuple[str, Any]
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from app.tables.dates import parse_moment
-from app.tables.numerals import parse_numeral
+from app.tables.types.dates import parse_moment
+from app.tables.types.numerals import parse_numeral
 
 HEAD_ROWS = 50
 

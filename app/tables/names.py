@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from app.errors import InvalidError, suggest
 from app.tables.limits import check_columns
-from app.tables.numerals import PLAIN
+from app.tables.types.numerals import PLAIN
 
 TRUTHS = {"false": 0.0, "true": 1.0}
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]*+)\.0")

@@ -11,14 +11,14 @@ from app.arrays import Floats
 from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
 from app.errors import InvalidError
-from app.tables.cells import Cells, as_category
-from app.tables.convert import as_days, as_numbers, as_truths
-from app.tables.dates import format_order
 from app.tables.layout import Block, Key, Layout, lay_out, match_keys
 from app.tables.limits import check_cells
-from app.tables.numerals import PLAIN, Mark
-from app.tables.survey import Survey, proven_marks
 from app.tables.table import Field, Schema, Table
+from app.tables.types.cells import Cells, as_category
+from app.tables.types.convert import as_days, as_numbers, as_truths
+from app.tables.types.dates import format_order
+from app.tables.types.evidence import Survey, proven_marks
+from app.tables.types.numerals import PLAIN, Mark
 
 _REMEMBERED_LAYOUTS = 8
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)

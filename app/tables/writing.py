@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from app.errors import UnsupportedError
-from app.tables.buffers import from_numpy, from_texts
-from app.tables.numerals import PLAIN
+from app.tables.formats.buffers import from_numpy, from_texts
+from app.tables.types.numerals import PLAIN
 
 CSV = "text/csv"
 PARQUET = "application/vnd.apache.parquet"

@@ -19,7 +19,8 @@ from tests.tables.sending import FILES, SHAPES, as_json
 with atheris.instrument_imports(include=["app"]):
     from app.contract.options import ReadOptions
     from app.errors import RidgelineError
-    from app.tables import from_excel, open_file, open_json  # noqa: F401
+    from app.tables import open_file, open_json
+    from app.tables.formats import workbook  # noqa: F401
     from app.tables.table import Field, Schema
 
 LIMIT = 1 << 22

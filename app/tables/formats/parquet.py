@@ -5,9 +5,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.tables.arrow_cells import TEXTS
-from app.tables.buffers import reading
-from app.tables.columnar import Columnar, piece_rows
+from app.tables.formats.arrow_cells import TEXTS
+from app.tables.formats.buffers import reading
+from app.tables.formats.columnar import Columnar, piece_rows
 from app.tables.limits import check_cells, check_unpacked
 
 PARQUET_MAGIC = b"PAR1"

@@ -14,11 +14,11 @@ import numpy as np
 from app.arrays import Floats
 from app.contract.documents import ColumnType
 from app.errors import InvalidError
-from app.tables.cells import Cells, Value
-from app.tables.dates import Order, format_order, parse_moment
 from app.tables.names import TRUTHS
-from app.tables.numerals import Mark, is_gap, parse_numeral
 from app.tables.table import Field
+from app.tables.types.cells import Cells, Value
+from app.tables.types.dates import Order, format_order, parse_moment
+from app.tables.types.numerals import Mark, is_gap, parse_numeral
 
 NEARLY_ALL = 0.8
 _FEW, _SEVERAL, _MANY = 2, 4, 20

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from app.tables.buffers import damaged, reading
-from app.tables.columnar import Loaded
+from app.tables.formats.buffers import damaged, reading
+from app.tables.formats.columnar import Loaded
 from app.tables.limits import check_cells, check_unpacked
 
 FILE_MAGIC = b"ARROW1"

@@ -15,16 +15,16 @@ from pyarrow import csv
 from app.arrays import Bools
 from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
-from app.tables.buffers import from_numpy, from_texts, reading, to_flags, to_floats
-from app.tables.cells import Cells, cells_of
-from app.tables.columnar import Columnar
-from app.tables.dates import ISO
-from app.tables.dialect import Dialect, regular
+from app.tables.formats.buffers import from_numpy, from_texts, reading, to_flags, to_floats
+from app.tables.formats.columnar import Columnar
+from app.tables.formats.dialect import Dialect, regular
 from app.tables.layout import Key, Layout
 from app.tables.limits import MAX_CELLS, check_cells
-from app.tables.numerals import GAPS, PLAIN, Mark, is_gap, parse_numeral
-from app.tables.survey import Survey, proven_marks
 from app.tables.table import Schema, Table
+from app.tables.types.cells import Cells, cells_of
+from app.tables.types.dates import ISO
+from app.tables.types.evidence import Survey, proven_marks
+from app.tables.types.numerals import GAPS, PLAIN, Mark, is_gap, parse_numeral
 
 _NULLS = sorted(
     {"", "NaN", "NaT", "N/A", *(spelt for gap in GAPS for spelt in (gap, gap.upper(), gap.title()))}

@@ -17,13 +17,13 @@ from app.arrays import Floats
 from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
 from app.errors import InvalidError
-from app.tables.cells import Cells, cells_of
 from app.tables.layout import Block, Key, match_keys
 from app.tables.limits import check_cells
 from app.tables.names import column_names
 from app.tables.raw import RawTable
-from app.tables.survey import Survey
 from app.tables.table import Schema
+from app.tables.types.cells import Cells, cells_of
+from app.tables.types.evidence import Survey
 
 _NUMBERS = {int, float, type(None)}
 _ROWS_AT_ONCE = 2048

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from app.contract.options import ReadOptions
 from app.errors import InvalidError, UnsupportedError
-from app.tables.buffers import damaged, empty_file
-from app.tables.dialect import sniff
-from app.tables.from_arrow import FILE_MAGIC, STREAM_MAGIC, read_arrow
-from app.tables.from_csv import Delimited
-from app.tables.from_json import read_json
-from app.tables.from_parquet import PARQUET_MAGIC, Parquet
+from app.tables.formats.arrow import FILE_MAGIC, STREAM_MAGIC, read_arrow
+from app.tables.formats.buffers import damaged, empty_file
+from app.tables.formats.delimited import Delimited
+from app.tables.formats.dialect import sniff
+from app.tables.formats.json_tables import read_json
+from app.tables.formats.parquet import PARQUET_MAGIC, Parquet
 from app.tables.limits import check_unpacked
 from app.tables.raw import RawTable
 
@@ -65,7 +65,7 @@ def open_file(
     if kind == "parquet":
         return Parquet(data, max_bytes)
     if kind == "xlsx":
-        from app.tables.from_excel import read_excel
+        from app.tables.formats.workbook import read_excel
 
         return read_excel(data.to_pybytes(), options.sheet, max_bytes)
     text = as_utf8(data, options.encoding)

@@ -10,16 +10,16 @@ from typing import NamedTuple
 from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
 from app.errors import InvalidError, TooLargeError, UnsupportedError
-from app.tables.buffers import reading
-from app.tables.csv_parts import CsvFile, CsvPart
-from app.tables.files import GZIP_MAGIC, file_format
-from app.tables.from_csv import Delimited
+from app.tables.formats.buffers import reading
+from app.tables.formats.delimited import Delimited
+from app.tables.formats.files import GZIP_MAGIC, file_format
 from app.tables.layout import match_keys
-from app.tables.parquet_parts import ParquetFile, ParquetPart
 from app.tables.raw import trusted_types
 from app.tables.roots import File, find_files
-from app.tables.survey import Survey
+from app.tables.sources.csv_parts import CsvFile, CsvPart
+from app.tables.sources.parquet_parts import ParquetFile, ParquetPart
 from app.tables.table import Chunk, Field, Map, Schema, Table
+from app.tables.types.evidence import Survey
 
 CHUNK_CELLS = 8_000_000  # 64 MB of numbers
 

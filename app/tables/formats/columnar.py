@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from app.arrays import Floats
 from app.contract.documents import ColumnType
-from app.tables.arrow_cells import arrow_cells, days, stored_type
-from app.tables.buffers import reading, to_floats
-from app.tables.cells import Cells
+from app.tables.formats.arrow_cells import arrow_cells, days, stored_type
+from app.tables.formats.buffers import reading, to_floats
 from app.tables.layout import Block, Key
 from app.tables.names import column_names
 from app.tables.raw import RawTable
+from app.tables.types.cells import Cells
 
 PIECE_CELLS = 1 << 19  # what is copied at a time stays in the processor's cache
 _MIN_PIECE_ROWS = 512  # below this, a wide table's cost per column and piece outweighs that

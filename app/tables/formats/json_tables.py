@@ -8,10 +8,10 @@ from typing import Any
 import orjson
 
 from app.errors import InvalidError, UnreadableError
+from app.tables.formats.objects import Columns, Matrix, Records, refuse_repeated_keys
 from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, tidy
-from app.tables.objects import Columns, Matrix, Records, refuse_repeated_keys
 from app.tables.raw import RawTable
 
 Beside = dict[Key, Sequence[Any]]

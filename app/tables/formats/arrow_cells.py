@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from app.arrays import Floats
 from app.contract.documents import ColumnType
 from app.errors import InvalidError
-from app.tables.buffers import from_numpy, to_floats
-from app.tables.cells import GAP, Cells, clean
+from app.tables.formats.buffers import from_numpy, to_floats
+from app.tables.types.cells import GAP, Cells, clean
 
 _TICKS_A_DAY = {"s": 86_400.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 TEXTS = (

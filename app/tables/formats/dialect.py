@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pyarrow as pa
 
 from app.errors import InvalidError
-from app.tables.buffers import damaged, empty_file
+from app.tables.formats.buffers import damaged, empty_file
 from app.tables.header import HEAD_ROWS, find_header, is_data
 from app.tables.limits import check_cells, check_columns
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
 from app.errors import InvalidError, TooLargeError
-from app.tables.dialect import Dialect, sample_rows, sniff
-from app.tables.files import GZIP_MAGIC, as_utf8, gunzip
-from app.tables.from_csv import Delimited
+from app.tables.formats.delimited import Delimited
+from app.tables.formats.dialect import Dialect, sample_rows, sniff
+from app.tables.formats.files import GZIP_MAGIC, as_utf8, gunzip
 from app.tables.limits import check_unpacked
 from app.tables.roots import File
 

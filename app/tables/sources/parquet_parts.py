@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
-from app.tables.arrow_cells import nested_column, stored_type
-from app.tables.columnar import Loaded, header_keys, piece_rows
-from app.tables.from_parquet import flat_columns, open_parquet
+from app.tables.formats.arrow_cells import nested_column, stored_type
+from app.tables.formats.columnar import Loaded, header_keys, piece_rows
+from app.tables.formats.parquet import flat_columns, open_parquet
 from app.tables.layout import Key, match_keys
 from app.tables.roots import File
 

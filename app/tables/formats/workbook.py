@@ -10,14 +10,14 @@ from typing import Any
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from app.errors import InvalidError, RidgelineError, suggest
-from app.tables.buffers import damaged
-from app.tables.cells import Cells
-from app.tables.dates import DAY
+from app.tables.formats.buffers import damaged
+from app.tables.formats.objects import Columns
 from app.tables.header import HEAD_ROWS, find_header, is_blank, is_data
 from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, level_text
-from app.tables.objects import Columns
+from app.tables.types.cells import Cells
+from app.tables.types.dates import DAY
 
 _JSON_KINDS = {str, int, float, bool, type(None)}
 _TAG = rb"<(?:[\w.-]++:)?"

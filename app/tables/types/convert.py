@@ -8,11 +8,11 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import InvalidError
-from app.tables.cells import Cells
-from app.tables.dates import Moment, format_order, parse_moment
 from app.tables.names import TRUTHS, level_text
-from app.tables.numerals import Mark, Numeral, is_gap, parse_numeral
 from app.tables.table import Field
+from app.tables.types.cells import Cells
+from app.tables.types.dates import Moment, format_order, parse_moment
+from app.tables.types.numerals import Mark, Numeral, is_gap, parse_numeral
 
 _GAP_NUMERAL = Numeral(math.nan, math.nan)
 _GAP_MOMENT = Moment(math.nan, math.nan)
