@@ -22,14 +22,18 @@ class RidgelineError(Exception):
         option: str | None = None,
         column: str | None = None,
         row: int | None = None,
+        line: int | None = None,
+        count: int | None = None,
     ) -> None:
         # Passing everything on lets the error be pickled out of a worker process.
-        super().__init__(code, detail, option, column, row)
+        super().__init__(code, detail, option, column, row, line, count)
         self.code = code
         self.detail = detail
         self.option = option
         self.column = column
-        self.row = row
+        self.row = row  # among the data rows, from zero
+        self.line = line  # that row's line in its file or sheet, from one
+        self.count = count  # of the cells that have this fault
 
     def __str__(self) -> str:
         return self.detail

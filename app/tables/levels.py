@@ -1,4 +1,8 @@
-"""A category's known levels, and the matching of new cells to them."""
+"""A category's levels: which spellings are one level, and the matching of cells to known ones."""
+
+import re
+from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 
@@ -8,6 +12,18 @@ from app.tables.table import Category, Field
 UNKNOWN = -1
 
 Levels = tuple[str | None, ...]  # in order; None, last, is the level of a gap
+
+_SPACE_BESIDE_NO_DIGIT = re.compile(r"(?<!\d) | (?!\d)")
+
+
+def fold(level: str) -> str:
+    """What is left of a level without its letter case, width, inner spaces and final dot.
+
+    Spellings that fold alike are one level. A space between digits stays: `1 2` is not `12`.
+    """
+    words = normalize("NFKC", level).casefold().split()
+    joined = _SPACE_BESIDE_NO_DIGIT.sub("", " ".join(words))
+    return joined.removesuffix(".") if joined.strip(".") else joined
 
 
 class KnownLevels:
@@ -19,5 +35,15 @@ class KnownLevels:
 
     def positions(self, column: Category) -> Ints:
         """Each row's position among the known levels, or UNKNOWN."""
-        lookup = [self._positions.get(level, UNKNOWN) for level in (*column.levels, None)]
+        lookup = [self._positions.get(level, UNKNOWN) for level in column.levels]
+        if self._field.folds_levels and UNKNOWN in lookup:
+            lookup = [
+                self._by_folded.get(fold(level), UNKNOWN) if position == UNKNOWN else position
+                for level, position in zip(column.levels, lookup, strict=True)
+            ]
+        lookup.append(self._positions.get(None, UNKNOWN))  # a gap's code is -1
         return np.array(lookup, dtype=np.int32)[column.codes]
+
+    @cached_property
+    def _by_folded(self) -> dict[str, int]:
+        return {fold(level): at for level, at in self._positions.items() if level is not None}

@@ -19,6 +19,7 @@ class Field(NamedTuple):
     na_values: tuple[str, ...] = ()  # more spellings of a gap
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+    folds_levels: bool = False  # a level is also found by another spelling; see `levels.fold`
 
 
 class Category(NamedTuple):

@@ -52,6 +52,7 @@ def open_file(
     filename: str | None,
     options: ReadOptions,
     max_bytes: int,
+    charset: str | None = None,
 ) -> RawTable:
     data = pa.py_buffer(content) if isinstance(content, bytes) else _mapped(content)
     check_unpacked(data.size, max_bytes)
@@ -68,7 +69,7 @@ def open_file(
         from app.tables.formats.workbook import read_excel
 
         return read_excel(data.to_pybytes(), options.sheet, max_bytes)
-    text = as_utf8(data, options.encoding)
+    text = as_utf8(data, options.encoding or charset)
     if kind == "csv":
         dialect = sniff(text, options.delimiter)
         return Delimited(text[dialect.start :], dialect, options, max_bytes)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from app.errors import InvalidError
+from app.tables.types.periods import MONTHS, full_year, period_start
 
 Order = Literal["dmy", "mdy"]
 
@@ -12,14 +13,6 @@ DAY = timedelta(days=1)
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
 
 _EPOCH = datetime(1970, 1, 1)
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-_MONTHS = {
-    spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for spelling in (name, name[:3], name[:4])
-}
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
@@ -66,8 +59,11 @@ def parse_moment(value: str | float, date_format: str | None = None) -> Moment |
         return Moment(days, days)
     for spelling in _SPELLINGS:
         if match := spelling.fullmatch(value):
-            return _from_parts(match.groupdict(""))
-    return None
+            if moment := _from_parts(match.groupdict("")):
+                return moment
+            break
+    start = period_start(value)
+    return None if start is None else Moment(_days(start), _days(start))
 
 
 def format_order(date_format: str) -> Order | None:
@@ -109,9 +105,7 @@ def _from_parts(parts: dict[str, str]) -> Moment | None:
 
 
 def _assemble(parts: dict[str, str], day: str, month: str) -> float | None:
-    year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900  # as POSIX and strptime have it
+    year = full_year(parts["year"])
     hour, minute, second, hours, minutes = (
         int(parts[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
     )
@@ -120,7 +114,7 @@ def _assemble(parts: dict[str, str], day: str, month: str) -> float | None:
     microsecond = int(parts["fraction"][:6].ljust(6, "0"))
     offset = timedelta(hours=hours, minutes=minutes) * (-1 if parts["side"] == "-" else 1)
     try:
-        number = _MONTHS.get(month.lower()) or int(month)
+        number = MONTHS.get(month.lower()) or int(month)
         return _days(datetime(year, number, int(day), hour, minute, second, microsecond) - offset)
     except (ValueError, OverflowError):
         return None
