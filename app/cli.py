@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from app.jobs.origin import start_origin, when_parent_dies
+from app.workers.fork_server import start_origin, when_parent_dies
 
 
 def main() -> None:
@@ -27,8 +27,8 @@ def main() -> None:
 def serve(host: str, port: int, workers: int) -> None:
     import uvicorn
 
-    from app.jobs.scratch import Scratch
     from app.runtime.logs import configure_logs
+    from app.runtime.temporary import Scratch
     from app.settings import read_settings
     from app.store.store import open_store
 

@@ -14,22 +14,12 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from app.api import (
-    aliases,
-    columns,
-    health,
-    jobs,
-    models,
-    open_inference,
-    page,
-    predict,
-    problems,
-    reports,
-    training,
-)
-from app.api.gate import Gate
-from app.api.observer import Observer
+from app.api import problems
+from app.api.middleware.guard import Gate
+from app.api.middleware.telemetry import Observer
 from app.api.openapi import describe
+from app.api.routes import aliases, columns, health, jobs, models, page, predict, reports, training
+from app.api.v2 import routes as open_inference
 from app.runtime.heap import settle_heap
 from app.runtime.logs import configure_logs
 from app.service import running

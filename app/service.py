@@ -10,22 +10,22 @@ from uuid import uuid4
 
 from app.contract.options import PredictOptions
 from app.errors import TooLargeError, UnavailableError
-from app.jobs import tasks
-from app.jobs.board import Board, Note
-from app.jobs.origin import start_origin
-from app.jobs.pool import Call, Pool
-from app.jobs.scratch import Scratch
-from app.jobs.tasks import Trained, TrainKind
-from app.jobs.upkeep import Upkeep
-from app.jobs.upload import Upload
-from app.jobs.weight import LIGHT_BYTES, asks_little, is_light
-from app.jobs.worker import Limits
+from app.jobs.maintenance import Upkeep
+from app.jobs.runner import Board, Note
 from app.model.model import Model
 from app.runtime.monitoring import Metrics, group_name
+from app.runtime.temporary import Scratch
 from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.records import Alias, Job, ModelPage
 from app.store.store import Store, open_store
+from app.workers import tasks
+from app.workers.cost import LIGHT_BYTES, asks_little, is_light
+from app.workers.fork_server import start_origin
+from app.workers.pool import Call, Pool
+from app.workers.tasks import Trained, TrainKind
+from app.workers.upload import Upload
+from app.workers.worker import Limits
 
 _MAX_WAITING_FOR_HELP = 256
 

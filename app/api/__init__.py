@@ -1,1 +1,1 @@
-"""HTTP, and nothing else: a file for each resource, and what stands in front of them."""
+"""HTTP, and nothing else: the routes, and what stands in front of them."""

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Request, Response
 
 from app.contract.json_text import to_json
-from app.jobs.upload import JSON
 from app.service import Service
+from app.workers.upload import JSON
 
 
 async def _service(request: Request) -> Service:

@@ -1,1 +1,1 @@
-"""Where heavy work runs: warm worker processes, and the jobs that wait for them."""
+"""The state of jobs: fits whose clients do not wait for them."""

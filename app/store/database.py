@@ -25,10 +25,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
+from app.runtime.locks import locked
 from app.settings import SetupError
 from app.store import schema
 from app.store.faults import disk_full, store_down
-from app.store.files import locked
 
 _TRUSTED_SECONDS = 0.9  # a change is promised to be seen everywhere within a second
 _MIGRATION_LOCK = int.from_bytes(b"ridgelin")

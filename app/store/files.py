@@ -4,11 +4,12 @@ import fcntl
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+from app.runtime.locks import locked
 from app.settings import SetupError
 from app.store.faults import disk_faults
 from app.store.records import ID
@@ -31,17 +32,6 @@ class Files(Protocol):
 def ids_among(names: Iterable[str]) -> set[str]:
     stems = (name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX))
     return set(filter(ID.fullmatch, stems))
-
-
-@contextmanager
-def locked(folder: Path, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
-    """Holds a lock on a folder, which the system lets go of even after `kill -9`."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, mode)
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 class Folder:

@@ -15,7 +15,7 @@ from app.store.catalogue import Catalogue
 from app.store.database import Database, open_database
 from app.store.files import Files, Folder
 from app.store.format import Packed, damaged, read_entry
-from app.store.ledger import Ledger
+from app.store.job_table import Ledger
 from app.store.records import Alias, Entry
 
 

@@ -8,12 +8,12 @@ from typing_extensions import TypedDict
 
 from app.api.answers import Reference, TheService, json_answer
 from app.api.openapi import takes_query, takes_table
-from app.api.uploads import receive_upload, unless_hung_up
+from app.api.transport.uploads import receive_upload, unless_hung_up
 from app.contract.documents import Feature, Metrics, ModelDocument, PathDocument
 from app.contract.options import ScoreOptions
 from app.contract.options.training import Name
-from app.jobs.upload import parse_pairs
 from app.store.records import ModelPage
+from app.workers.upload import parse_pairs
 
 router = APIRouter(tags=["models"])
 

@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
 from app.errors import TooLargeError, UnreadableError
-from app.jobs.weight import LIGHT_BYTES
 from app.store.faults import disk_faults
+from app.workers.cost import LIGHT_BYTES
 
 _SILENT_SECONDS = 60
 

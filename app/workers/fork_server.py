@@ -20,7 +20,7 @@ def start_origin() -> None:
     """Returns at once, while the process imports. A second call does nothing."""
     os.environ["PYTHONSAFEPATH"] = "1"  # or an `app` in the working folder would be imported
     _find_room_for_kernels()
-    CONTEXT.set_forkserver_preload(["app.jobs.preload"])
+    CONTEXT.set_forkserver_preload(["app.workers.preload"])
     forkserver.ensure_running()
 
 

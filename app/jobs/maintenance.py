@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from app.errors import UnavailableError
-from app.jobs.board import Board
-from app.jobs.scratch import Scratch
+from app.jobs.runner import Board
 from app.runtime.logs import report, report_bug
+from app.runtime.temporary import Scratch
 from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.store import Store

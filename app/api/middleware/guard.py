@@ -7,14 +7,14 @@ longer than the prediction does.
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import predict
-from app.api.access import Access
-from app.api.bodies import bounded
+from app.api.middleware.access import Access
 from app.api.problems import problem_response
+from app.api.routes import predict
+from app.api.transport.bodies import bounded
 from app.errors import RidgelineError
-from app.jobs.child import internal_error
 from app.runtime.logs import report_bug
 from app.settings import Settings
+from app.workers.worker_main import internal_error
 
 _SEND_LESS = "Send less, or raise RIDGELINE_MAX_BODY_BYTES."
 

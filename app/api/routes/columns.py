@@ -7,11 +7,11 @@ from fastapi import APIRouter, Request, Response
 from app.api.answers import TheService, json_answer
 from app.api.openapi import takes_table
 from app.api.problems import Problem, problem
-from app.api.uploads import receive_upload, unless_hung_up
+from app.api.transport.uploads import receive_upload, unless_hung_up
 from app.contract import columns
 from app.contract.options import ReadOptions
-from app.jobs.upload import Upload, required
 from app.tables.describing import describe_table
+from app.workers.upload import Upload, required
 
 router = APIRouter(tags=["training"])
 

@@ -6,12 +6,12 @@ from fastapi import APIRouter
 from starlette.types import Receive, Scope, Send
 
 from app.api.openapi import BINARY, takes_table
-from app.api.uploads import receive_upload
+from app.api.transport.uploads import receive_upload
 from app.contract.options import PredictOptions
 from app.contract.predictions import PredictionDocument
 from app.errors import UnsupportedError
-from app.jobs.upload import JSON
 from app.tables import WRITTEN_TYPES
+from app.workers.upload import JSON
 
 router = APIRouter(tags=["predictions"])
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from app.errors import TooLargeError, UnavailableError
-from app.jobs import child
-from app.jobs.origin import CONTEXT
 from app.runtime.logs import report
+from app.workers import worker_main as child
+from app.workers.fork_server import CONTEXT
 
 _WATCH_SECONDS = 0.05  # how often limits are checked; a result is noticed at once
 _MAX_IDLE_BYTES = 1 << 30  # a worker that holds on to more is replaced

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from app.api.answers import TheService
-from app.api.bodies import bounded
 from app.api.openapi import takes_json
+from app.api.transport.bodies import bounded
 from app.contract.options import parse_options
 from app.errors import InvalidError, UnreadableError
 from app.store.records import Alias

@@ -7,18 +7,18 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 from typing_extensions import TypedDict
 
-from app.api import inference_messages as messages
 from app.api.answers import Reference, TheService, json_answer
 from app.api.problems import problem, problem_response
-from app.api.tensors import Datatype, datatype_of
-from app.api.uploads import receive_upload
+from app.api.transport.uploads import receive_upload
+from app.api.v2 import messages
+from app.api.v2.tensors import Datatype, datatype_of
 from app.contract.documents import ColumnType
 from app.contract.json_text import to_json
 from app.errors import RidgelineError
-from app.jobs.upload import JSON, Upload
-from app.jobs.weight import asks_little
 from app.model.model import Model
 from app.service import Service
+from app.workers.cost import asks_little
+from app.workers.upload import JSON, Upload
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
 _REQUEST = {JSON: {"schema": messages.request_schema()}}

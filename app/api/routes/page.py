@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 router = APIRouter(include_in_schema=False)
 
-_OURS = Path(__file__).with_name("static")
+_OURS = Path(str(files("app.api"))) / "static"
 _SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
 # Spelt out, because some systems' own tables call a script text/plain.
 _MEDIA_TYPES = {

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Request, Response
 
 from app.api.answers import TheService, json_answer
-from app.api.jobs import JobDocument, job_document
 from app.api.openapi import takes_table
-from app.api.uploads import receive_upload, unless_hung_up
+from app.api.routes.jobs import JobDocument, job_document
+from app.api.transport.uploads import receive_upload, unless_hung_up
 from app.contract.documents import ModelDocument
 from app.contract.options import CvOptions, FitOptions
-from app.jobs.tasks import TrainKind
 from app.service import Service
+from app.workers.tasks import TrainKind
 
 router = APIRouter(tags=["training"])
 

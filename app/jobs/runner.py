@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from app.errors import RidgelineError, UnavailableError
-from app.jobs.child import internal_error
-from app.jobs.tasks import Trained
 from app.runtime.logs import report, report_bug
 from app.store.records import Job
 from app.store.store import Store
+from app.workers.tasks import Trained
+from app.workers.worker_main import internal_error
 
 _SAVE_PATIENCE_SECONDS = 60
 

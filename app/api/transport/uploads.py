@@ -9,11 +9,11 @@ from urllib.parse import parse_qsl
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
-from app.api.bodies import Sink, pieces
-from app.api.forms import Form, bare_type
+from app.api.transport.bodies import Sink, pieces
+from app.api.transport.forms import Form, bare_type
 from app.errors import UnreadableError, UnsupportedError
-from app.jobs.upload import JSON, Pairs, Upload
-from app.jobs.weight import LIGHT_BYTES
+from app.workers.cost import LIGHT_BYTES
+from app.workers.upload import JSON, Pairs, Upload
 
 FORM = "multipart/form-data"
 _CURL_DEFAULT = "application/x-www-form-urlencoded"

@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from app.api.tensors import NARROW_FLOATS, Parameters, Tensor, datatype_of, pack, restore_levels
+from app.api.v2.tensors import NARROW_FLOATS, Parameters, Tensor, datatype_of, pack, restore_levels
 from app.contract.json_text import to_json
 from app.contract.options import PredictOptions, parse_options
 from app.errors import InvalidError, UnreadableError, suggest

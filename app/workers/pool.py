@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from app.errors import RidgelineError, UnavailableError
-from app.jobs.worker import Limits, Worker
 from app.runtime.logs import report, request_id
 from app.runtime.monitoring import PoolMetrics
+from app.workers.worker import Limits, Worker
 
 _RETRY_SECONDS = 2
 

@@ -3,7 +3,7 @@
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from app.api.bodies import Sink
+from app.api.transport.bodies import Sink
 from app.errors import InvalidError, TooLargeError, UnreadableError
 
 MAX_FIELDS = 50_000  # `features` may name every column of a wide table

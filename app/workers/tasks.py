@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from app.contract.json_text import to_json
 from app.contract.options import CvOptions, FitOptions, PredictOptions, ScoreOptions
 from app.errors import InvalidError
-from app.jobs.upload import JSON, Upload, required
 from app.model import predicting
 from app.model.model import Model
 from app.model.scoring import score as score_table
 from app.store.format import Packed, pack
 from app.tables import RawTable, open_source, write_table
+from app.workers.upload import JSON, Upload, required
 
 _PROGRESS_SECONDS = 0.1
 

@@ -1,9 +1,9 @@
 """Which predictions take so few milliseconds that the event loop may make them itself."""
 
 from app.contract.options import PredictOptions
-from app.jobs.upload import JSON, Upload
 from app.model.intervals import StudentIntervals
 from app.model.model import Model
+from app.workers.upload import JSON, Upload
 
 LIGHT_BYTES = 1 << 20
 _LIGHT_TEXT_BYTES = 1 << 15

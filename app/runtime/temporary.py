@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from app.runtime.locks import locked
 from app.settings import Settings, SetupError
-from app.store.files import locked
 
 
 class Scratch:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from app.errors import RidgelineError, TooLargeError
-from app.jobs.origin import when_parent_dies
 from app.runtime.logs import configure_logs, report_bug, request_id
+from app.workers.fork_server import when_parent_dies
 
 _NICENESS = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # a JSON table is very many lists, none of them garbage

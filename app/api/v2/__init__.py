@@ -1,0 +1,1 @@
+"""The Open Inference Protocol, which KServe's and Triton's clients speak."""

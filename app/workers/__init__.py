@@ -1,0 +1,1 @@
+"""The pools of worker processes, and what runs in them."""
