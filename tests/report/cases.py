@@ -40,6 +40,23 @@ def export(client, trained, export_format):
     return answer.content
 
 
+def sql(client, trained):
+    return export(client, trained, "sql").decode()
+
+
+def predicted(client, trained, **columns):
+    """The numbers that /predict gives for these columns, or None if it refuses them."""
+    answer = client.post("/predict", json={"model_id": trained.model["id"], "data": columns})
+    if answer.status_code == 422:
+        return None
+    return answer.json().get("probabilities", answer.json()["predictions"])
+
+
+def with_levels(levels):
+    random = np.random.default_rng(0)
+    return pd.DataFrame({"code": random.choice(levels, ROWS), "y": random.normal(size=ROWS)})
+
+
 def mixed(gaps=False):
     random = np.random.default_rng(0)
     days = pd.Timestamp("1899-12-01") + pd.to_timedelta(random.integers(0, 75_000, ROWS), "D")

@@ -110,6 +110,7 @@ ODD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ODD)
 def test_odd_models_have_every_plot(client, name):
     case = train(client, ODD[name][0], "/cv", folds=3, **ODD[name][1])

@@ -1,16 +1,15 @@
-import io
 import json
 import pickle
 import subprocess
 import sys
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import Pipeline
 
-from tests.report.cases import ROWS, assert_same, export, mixed, train, wide
+from tests.report.cases import ROWS, assert_same, export, mixed, train, wide, with_levels
+from tests.report.running import load_pipeline
 
 WITHOUT_RIDGELINE = """
 import json, sys
@@ -20,17 +19,8 @@ print(json.dumps(joblib.load("model.joblib").predict(pandas.read_csv("t.csv")).t
 """
 
 
-def load(client, case):
-    return joblib.load(io.BytesIO(export(client, case, "sklearn")))
-
-
-def with_levels(levels):
-    random = np.random.default_rng(0)
-    return pd.DataFrame({"code": random.choice(levels, ROWS), "y": random.normal(size=ROWS)})
-
-
 def test_agrees_with_predict(client, case):
-    pipeline, frame = load(client, case), case.frame()
+    pipeline, frame = load_pipeline(client, case), case.frame()
     assert isinstance(pipeline, Pipeline)
     if "classes" in case.model:
         assert pipeline.predict(frame).tolist() == case.answer["predictions"]
@@ -39,6 +29,7 @@ def test_agrees_with_predict(client, case):
         assert_same(pipeline.predict(frame), case)
 
 
+@pytest.mark.slow
 def test_loads_without_ridgeline(client, trained, tmp_path):
     case = trained("gaps")
     (tmp_path / "model.joblib").write_bytes(export(client, case, "sklearn"))
@@ -61,7 +52,7 @@ def test_loads_without_ridgeline(client, trained, tmp_path):
 def test_takes_a_frame_however_it_was_read(client, trained, options):
     case = trained("gaps")
     frame = case.frame(**options).iloc[:, ::-1].rename(columns={"size": " size "})
-    saved_again = pickle.loads(pickle.dumps(load(client, case)))
+    saved_again = pickle.loads(pickle.dumps(load_pipeline(client, case)))
     assert_same(saved_again.predict(frame), case)
 
 
@@ -83,14 +74,14 @@ def test_reads_dates_as_the_model_did(client, spelling):
     days = pd.date_range("1969-01-02 13:45", "2068-01-01", periods=ROWS)
     frame = pd.DataFrame({"day": days.strftime(spelling), "y": np.arange(ROWS) + 1})
     case = train(client, frame, model="ols")
-    assert_same(load(client, case).predict(case.frame()), case)
+    assert_same(load_pipeline(client, case).predict(case.frame()), case)
 
 
 def test_reads_words_for_gaps(client):
     frame = mixed().astype(object)
     frame.loc[:2, ["size", "garden", "built"]] = "?"
     case = train(client, frame)
-    assert_same(load(client, case).predict(case.frame()), case)
+    assert_same(load_pipeline(client, case).predict(case.frame()), case)
 
 
 @pytest.mark.parametrize(
@@ -98,13 +89,13 @@ def test_reads_words_for_gaps(client):
 )
 def test_recovers_levels_that_pandas_respells(client, levels):
     case = train(client, with_levels(levels), categorical="code")
-    assert_same(load(client, case).predict(case.frame()), case)
+    assert_same(load_pipeline(client, case).predict(case.frame()), case)
 
 
 @pytest.mark.parametrize("levels", [["007", "7"], ["NA", "", "EU"]], ids=str)
 def test_refuses_levels_that_pandas_merged(client, levels):
     case = train(client, with_levels(levels), categorical="code")
-    pipeline = load(client, case)
+    pipeline = load_pipeline(client, case)
     with pytest.raises(ValueError, match="keep_default_na=False"):
         pipeline.predict(case.frame())
     assert_same(pipeline.predict(case.frame(dtype=str, keep_default_na=False)), case)
@@ -115,7 +106,9 @@ def test_refuses_levels_that_pandas_merged(client, levels):
     [
         ("town", "Boston", "unknown categories"),
         ("town", None, "unknown categories"),
-        ("garden", None, "unknown categories"),
+        ("garden", None, "NaN"),
+        ("garden", 2, "neither true nor false"),
+        ("size", np.inf, "infinity"),
         ("size", np.nan, "NaN"),
         ("built", "03/02/2021", "unclear date"),
         ("built", 18661, "unclear date"),
@@ -124,10 +117,10 @@ def test_refuses_levels_that_pandas_merged(client, levels):
 def test_refuses_what_predict_refuses(client, trained, column, value, message):
     case = trained("mixed")
     with pytest.raises(ValueError, match=message):
-        load(client, case).predict(case.frame().assign(**{column: value}))
+        load_pipeline(client, case).predict(case.frame().assign(**{column: value}))
 
 
 @pytest.mark.slow
 def test_ten_thousand_columns(client):
     case = train(client, wide(10_000))
-    assert_same(load(client, case).predict(case.frame()), case)
+    assert_same(load_pipeline(client, case).predict(case.frame()), case)

@@ -1,39 +1,15 @@
-import sqlite3
-from contextlib import closing
-
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.report.cases import assert_same, export, mixed, train, wide
+from tests.report.cases import assert_same, mixed, sql, train, wide
+from tests.report.databases import in_duckdb, in_sqlite
 
 
-def in_sqlite(expression, frame):
-    with closing(sqlite3.connect(":memory:")) as database:
-        frame.to_sql("t", database, index=False)
-        return [row[0] for row in database.execute(f"SELECT {expression} FROM t")]
-
-
-def in_duckdb(expression, frame):
-    with duckdb.connect() as database:
-        database.register("t", frame)
-        return [row[0] for row in database.execute(f"SELECT {expression} FROM t").fetchall()]
-
-
-both = pytest.mark.parametrize("run", [in_sqlite, in_duckdb])
-
-
-def sql(client, trained):
-    return export(client, trained, "sql").decode()
-
-
-@both
 def test_agrees_with_predict(client, case, run):
     assert_same(run(sql(client, case), case.frame()), case)
 
 
-@both
 def test_reads_columns_of_text_and_of_timestamps(client, trained, run):
     case = trained("gaps")
     expression = sql(client, case)
@@ -41,7 +17,6 @@ def test_reads_columns_of_text_and_of_timestamps(client, trained, run):
     assert_same(run(expression, case.frame(parse_dates=["built", "seen"])), case)
 
 
-@both
 @pytest.mark.parametrize(
     ("column", "value"),
     [
@@ -50,7 +25,7 @@ def test_reads_columns_of_text_and_of_timestamps(client, trained, run):
         ("size", None),
         ("garden", None),
         ("built", "03/02/2021"),
-        ("seen", "2021-02-03T10:00:00+02:00"),
+        ("seen", "2021-02-03T10:00:00 CET"),
     ],
 )
 def test_a_row_that_it_cannot_predict_is_null(client, trained, run, column, value):
@@ -67,14 +42,12 @@ def test_sqlite_takes_neither_text_nor_an_absent_column_for_zero(client, trained
     assert in_sqlite(expression, frame.drop(columns="size")) == [None]
 
 
-@both
 def test_counts_days_across_leap_years(client, run):
     days = pd.date_range("1896-01-01", "2104-12-31", freq="11D").strftime("%Y-%m-%d")
     case = train(client, pd.DataFrame({"day": days, "y": np.arange(len(days)) + 1}), model="ols")
     assert_same(run(sql(client, case), case.frame()), case)
 
 
-@both
 def test_extreme_log_odds_do_not_overflow(client, trained, run):
     case = trained("logistic")
     frame = case.frame().head(2).assign(size=[-1e9, 1e9])

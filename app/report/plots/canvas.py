@@ -21,7 +21,8 @@ BLUE, ORANGE = "#1f6f9f", "#d1642a"  # told apart with any colour vision
 PALETTE = (BLUE, ORANGE, "#2e9470", "#8a5cb0", "#d6a21e", "#c8507f", "#58b0dc", "#7a5a44")
 
 _FONT = "DejaVu Sans"  # comes with matplotlib
-_MAX_LABEL = 160
+_MAX_LABEL = 160  # characters; a longer one would dwarf the plot
+_REGULAR_WEIGHT = 400
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a dollar
@@ -54,13 +55,14 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def styled_axes() -> Iterator[Axes]:
+    """The axes of a new figure. Draw on them and save them before the block ends."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The warning would put a user's text in the log, and an SVG's viewer has its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield Figure(figsize=(5.8, 3.7)).add_subplot()
 
 
-def label(text: str) -> str:
+def printable(text: str) -> str:
     """A user's text as one printable line. A very long one loses its middle."""
     if len(text) > _MAX_LABEL:
         text = f"{text[: _MAX_LABEL // 2]}…{text[-_MAX_LABEL // 2 :]}"
@@ -68,13 +70,15 @@ def label(text: str) -> str:
 
 
 def add_legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str], **place: Any) -> None:
+    """Adds a legend that shows users' names as they were typed."""
     # Named afterwards, because matplotlib hides an entry whose name starts with an underscore.
     legend = axes.legend(handles, ["-"] * len(names), **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(label(name))
+        text.set_text(printable(name))
 
 
 def save(axes: Axes, picture_format: str) -> bytes:
+    """The figure as a file, without a date or a version, so that it is the same each time."""
     figure = axes.get_figure(root=True)
     assert figure is not None
     texts = figure.findobj(Text)
@@ -118,9 +122,12 @@ def _installed_fonts() -> Iterator[tuple[str, FT2Font]]:
 
 @cache
 def _family_names() -> list[str]:
+    """Ours first, then those without serifs. Last Resort has only a box for each letter."""
     names = {
         entry.name
         for entry in font_manager.fontManager.ttflist
-        if entry.weight == 400 and entry.style == "normal" and "Last Resort" not in entry.name
+        if entry.weight == _REGULAR_WEIGHT
+        and entry.style == "normal"
+        and "Last Resort" not in entry.name
     }
     return sorted(names, key=lambda name: (name != _FONT, "Sans" not in name, name))

@@ -1,0 +1,41 @@
+"""The formats that a model can leave in.
+
+    Model ──predictor_of──▶ Predictor, an expression tree ──to_sql, to_onnx, to_sklearn──▶ a file
+
+A new format is a module with `export(predictor) -> bytes`, named in `ExportFormat` and `EXPORTS`.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Literal, NamedTuple
+
+from app.errors import InvalidError
+from app.model.expression import predictor_of
+from app.model.model import Model
+
+ExportFormat = Literal["sklearn", "sql", "onnx"]
+
+
+class Export(NamedTuple):
+    """Where a format is written, and how its file is served."""
+
+    module: str  # in this package
+    extension: str
+    media_type: str
+
+
+EXPORTS: dict[ExportFormat, Export] = {
+    "sklearn": Export("to_sklearn", "joblib", "application/octet-stream"),
+    "sql": Export("to_sql", "sql", "text/plain"),
+    "onnx": Export("to_onnx", "onnx", "application/octet-stream"),
+}
+
+
+def export_model(model: Model, export_format: ExportFormat) -> bytes:
+    """The model as a file. This loads a large library, so run it in a worker process."""
+    if export_format == "onnx" and find_spec("onnx") is None:
+        detail = "This server lacks the onnx package. Install Ridgeline with its extra, [onnx]."
+        raise InvalidError("export_unavailable", detail, "format")
+    writer = import_module(f"{__name__}.{EXPORTS[export_format].module}")
+    content: bytes = writer.export(predictor_of(model))
+    return content
