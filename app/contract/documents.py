@@ -33,6 +33,7 @@ class Params(TypedDict):
     quantile: NotRequired[float]
     positive: NotRequired[Label]
     weights: NotRequired[str]
+    weight_kind: NotRequired[Literal["relative", "count"]]
     penalty_factors: NotRequired[dict[str, float]]
     bounds: NotRequired[dict[str, list[float | None]]]
 
@@ -82,9 +83,17 @@ class Estimate(TypedDict):
     upper: float | None
 
 
+StandardErrors = Literal["classical", "robust", "clustered"]
+
+
 class Inference(TypedDict):
+    """Models of format 1 have only the first two fields."""
+
     intercept: Estimate | None
-    coefficients: dict[str, Estimate]
+    coefficients: dict[str, Estimate | None]
+    omitted: NotRequired[list[str]]
+    se: NotRequired[StandardErrors]
+    cluster: NotRequired[str]
 
 
 class Notice(TypedDict):

@@ -4,6 +4,7 @@ A design has one *slot* for each number, true/false or date column, then one for
 category. Every slot has a training mean, so "counts as the average" is a deviation of zero.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -49,6 +50,25 @@ class Design:
     @cached_property
     def _known(self) -> list[KnownLevels]:
         return list(map(KnownLevels, self.schema.categories, self.levels))
+
+    def features_of(self, slots: Bools) -> set[str]:
+        """The names of the features that own any of these slots."""
+        numbers, categories = self.schema.numbers, self.schema.categories
+        names = {numbers[at].name for at in np.flatnonzero(slots[: len(numbers)]).tolist()}
+        for field, run in zip(categories, self.category_slots, strict=True):
+            if slots[run].any():
+                names.add(field.name)
+        return names
+
+    def select(self, names: Container[str]) -> tuple["Design", Ints]:
+        """The design of only these features, and which slots it kept."""
+        fields = tuple(field for field in self.schema.fields if field.name in names)
+        schema, positions = Schema(fields, among=self.schema.names), self.schema.positions
+        numbers = np.array([positions[field.name] for field in schema.numbers], np.int64)
+        categories = [positions[field.name] for field in schema.categories]
+        slots = np.r_[(numbers, *(self.category_slots[at] for at in categories))]
+        levels = tuple(self.levels[at] for at in categories)
+        return Design(schema, levels, self.gaps[numbers], self.means[slots]), slots
 
     def encode(self, table: Table, strict: bool | Bools) -> Encoded:
         """Encodes a table read with this schema. In `strict` rows, anything new is refused."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +11,16 @@ from app.contract.documents import ModelDocument, PathDocument
 from app.contract.options import PredictOptions
 from app.design.encoding import Design, Encoded
 from app.errors import InvalidError, NotFoundError, TooLargeError
-from app.model.intervals import Intervals
+from app.model.intervals import Intervals, StudentIntervals
+from app.model.predictor import Predictor
 from app.model.response import Response, TwoClasses
 from app.tables.table import Schema, Table
 
 MAX_CONTRIBUTIONS = 20_000_000
 
 
-class Path(NamedTuple):
+@dataclass(frozen=True)
+class Path:
     """The terms that are non-zero somewhere on the grid, in the units sent."""
 
     alphas: Floats
@@ -27,7 +29,8 @@ class Path(NamedTuple):
     deviations: Floats  # each term's standard deviation, which turns a coefficient into an effect
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True)
+class Sample:
     """Up to 2,000 training rows, for plots. Logistic: 0 or 1 beside the probability."""
 
     actual: Floats
@@ -36,9 +39,15 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
-    """Predicts `baseline + Σ coefficient · (slot − its mean)`, which no offset can blur."""
+class _Effective:
+    """A model without the features that can change no answer."""
 
+    predictor: Predictor
+    intervals: Intervals | None
+
+
+@dataclass(frozen=True)
+class Model:
     document: ModelDocument
     design: Design
     response: Response
@@ -52,47 +61,37 @@ class Model:
     def id(self) -> str:
         return self.document["id"]
 
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.design, self.coefficients, self.baseline)
+
     @property
+    def slopes(self) -> Floats:
+        return self.predictor.slopes
+
+    @property
+    def level_effects(self) -> list[Floats]:
+        return self.predictor.level_effects
+
+    @cached_property
     def required(self) -> Schema:
-        """The columns that `predict` and `linear_predictors` take."""
-        return self.design.schema
+        """The columns that have an effect, which `predict` and `linear_predictors` take."""
+        return self._effective.predictor.design.schema
 
     def linear_predictors(self, table: Table, strict: bool | Bools) -> Floats:
         """Of each row. In `strict` rows, a new level or gap is refused."""
-        return self.linear_predictor(self.design.encode(table, strict))
-
-    @cached_property
-    def slopes(self) -> Floats:
-        return self.coefficients[: len(self.design.gaps)]
-
-    @cached_property
-    def level_effects(self) -> list[Floats]:
-        """For each category, what each level adds to the baseline; last, 0 for an unknown one."""
-        return [
-            np.append(self.coefficients[at] - self.coefficients[at] @ self.design.means[at], 0.0)
-            for at in self.design.category_slots
-        ]
-
-    def linear_predictor(self, rows: Encoded) -> Floats:
-        """The prediction; for a logistic model, the log-odds."""
-        values: Floats = rows.deviations.dot(self.slopes)
-        values += self.baseline
-        for effects, positions in zip(self.level_effects, rows.levels, strict=True):
-            values += effects[positions]
-        if np.count_nonzero(np.isfinite(values)) < len(values):
-            row = int(np.isfinite(values).argmin())
-            detail = f"Row {row} holds numbers so large that its prediction overflows."
-            raise InvalidError("overflow", detail, row=row)
-        return values
+        predictor = self._effective.predictor
+        return predictor.values(predictor.design.encode(table, strict))
 
     def predict(self, table: Table, options: PredictOptions) -> dict[str, Any]:
         """A `PredictionDocument` whose lists of numbers are still arrays."""
-        rows = self.design.encode(table, strict=options.unknown == "error")
-        values = self.linear_predictor(rows)
-        answer = {"model_id": self.id, **self.response.answer(values)}
+        predictor = self._effective.predictor
+        rows = predictor.design.encode(table, strict=options.unknown == "error")
+        linear = predictor.values(rows)
+        answer = {"model_id": self.id, **self.response.answer(linear)}
         if options.interval:
-            half = self._intervals().half_widths(self.design, rows, options.interval)
-            answer["lower"], answer["upper"] = values - half, values + half
+            limits = self._intervals().limits(predictor.design, rows, linear, options.interval)
+            answer["lower"], answer["upper"] = limits.lower, limits.upper
         if options.explain:
             answer["baseline"], answer["contributions"] = self.baseline, self._contributions(rows)
         return answer
@@ -103,9 +102,22 @@ class Model:
         coefficients = dict(zip(self.path.terms, self.path.coefficients.tolist(), strict=True))
         return {"alphas": self.path.alphas.tolist(), "coefficients": coefficients}
 
+    @cached_property
+    def _effective(self) -> _Effective:
+        matters = self.coefficients != 0
+        if isinstance(self.intervals, StudentIntervals):
+            matters |= self.intervals.slots_in_use(self.design)
+        names = self.design.features_of(matters)
+        if len(names) == len(self.design.schema.fields):
+            return _Effective(self.predictor, self.intervals)
+        predictor, slots = self.predictor.select(names)
+        if isinstance(self.intervals, StudentIntervals):
+            return _Effective(predictor, self.intervals.select(slots))
+        return _Effective(predictor, self.intervals)
+
     def _intervals(self) -> Intervals:
-        if self.intervals is not None:
-            return self.intervals
+        if self._effective.intervals is not None:
+            return self._effective.intervals
         detail = (
             "A logistic model has no intervals; its probabilities say how sure it is."
             if isinstance(self.response, TwoClasses)
@@ -120,8 +132,7 @@ class Model:
             detail = f"explain gives at most {MAX_CONTRIBUTIONS:,} numbers. Send fewer rows."
             raise TooLargeError("too_many_cells", detail, "explain")
         names = [field.name for field in (*schema.numbers, *schema.categories)]
-        by_level = [
-            effects[at] for effects, at in zip(self.level_effects, rows.levels, strict=True)
-        ]
-        cells = np.column_stack([rows.deviations * self.slopes + 0.0, *by_level])
+        parts = self._effective.predictor.contributions(rows)
+        nothing = np.zeros(len(rows.deviations))
+        cells = np.column_stack([parts.get(name, nothing) for name in names])
         return [dict(zip(names, row, strict=True)) for row in cells.tolist()]

@@ -17,15 +17,15 @@ from app.contract.documents import ModelDocument
 from app.contract.json_text import to_json
 from app.design.encoding import Design
 from app.errors import ConflictError
-from app.model.intervals import ConformalIntervals, StudentIntervals
+from app.model.intervals import EmpiricalIntervals, Intervals, StudentIntervals
 from app.model.model import Model, Path, Sample
 from app.model.response import response_of
 from app.store.records import SUMMARY_FIELDS, Entry
 from app.tables.table import Field, Schema
 
-VERSION = 1
+VERSION = 2
 _DIGEST_BYTES = 32
-_INTERVALS = {"student": StudentIntervals, "conformal": ConformalIntervals}
+_INTERVALS = {"student": StudentIntervals, "empirical": EmpiricalIntervals}
 
 
 class Packed(NamedTuple):
@@ -45,6 +45,8 @@ def pack(model: Model) -> Packed:
 
 def unpack(model_id: str, content: bytes) -> Model:
     data, document = _verified(model_id, content)
+    if data["format"] == 1:
+        data = _from_format_1(data)
     text = orjson.loads(data["text"])
     schema = Schema(tuple(_field(field) for field in text["fields"]))
     intervals = data["intervals"]
@@ -93,6 +95,23 @@ def _plain(model: Model) -> dict[str, Any]:
     }
 
 
+def _from_format_1(data: dict[str, Any]) -> dict[str, Any]:
+    """Its intervals from held-out errors had one width, and were centred on the prediction."""
+    old = data["intervals"]
+    if old is None or old["kind"] != "conformal":
+        return data
+    widths, rows = old["errors"][:, None], old["rows"]
+    intervals = {
+        "kind": "empirical",
+        "coverages": old["shares"] * rows / (rows + 1),
+        "knots": np.zeros(1),
+        "lower_errors": -widths,
+        "upper_errors": widths,
+        "rows": rows,
+    }
+    return data | {"intervals": intervals}
+
+
 def _field(stored: dict[str, Any]) -> Field:
     """JSON has turned the tuples of a field into lists."""
     values: dict[str, Any] = {
@@ -101,11 +120,11 @@ def _field(stored: dict[str, Any]) -> Field:
     return Field(**values)
 
 
-def _numbers(part: NamedTuple) -> dict[str, Any]:
+def _numbers(part: Sample | Path | Intervals) -> dict[str, Any]:
     """A part's arrays and scalars. Its lists of names are kept as text."""
     return {
         name: value.item() if isinstance(value, np.generic) else value
-        for name, value in part._asdict().items()
+        for name, value in vars(part).items()
         if not isinstance(value, list)
     }
 

@@ -10,14 +10,15 @@ from app.contract.families import FAMILIES
 from app.contract.options import CvOptions, FitOptions, TrainOptions
 from app.model.model import Model
 from app.tables import RawTable, Source, open_json
+from app.training.data.far_cells import find_far_cells
 from app.training.data.prepare import prepare
 from app.training.fit.final import Fit, Request, final_fit
 from app.training.fit.problem import Setting
+from app.training.fit.problems import Problems
 from app.training.parallel.cluster import runner
 from app.training.progress import Progress
 from app.training.results.summary import build_model
 from app.training.search.selection import Choice, cross_validate
-from app.training.search.validation import Problems
 
 
 def train(
@@ -29,17 +30,17 @@ def train(
     """`load` is called once, and what it returns is let go as soon as it has been encoded."""
     options, stages = _with_default_search(options), Progress(progress)
     with runner(scheduler if options.source else None) as run:
-        data, dropped = prepare(load, options, run, stages)
-        setting = Setting.of(data.layout, options)
-        whole = Problems(data, setting, data.split.whole)
+        data = prepare(load, options, run, stages)
+        whole = Problems(data, Setting.of(data.layout, options), data.split.whole)
+        far_cells = find_far_cells(data)
         if isinstance(options, CvOptions):
-            choices = cross_validate(data, setting, whole, options, stages)
+            search = cross_validate(whole, far_cells, options, stages)
             stages.stage(0.99, one_pass=True)
-            fit = _refit(whole, choices[0])
+            fit = _refit(whole, search.winner)
         else:
             stages.stage(0.99, one_pass=options.family.loss == "squared")
-            choices, fit = [], final_fit(whole, _request(options, data.moments.weight), None)
-        return build_model(fit, whole, choices, dropped, options)
+            search, fit = None, final_fit(whole, _request(options, data.moments.weight), None)
+        return build_model(fit, whole, search, far_cells, options)
 
 
 def _with_default_search(options: FitOptions | CvOptions) -> FitOptions | CvOptions:

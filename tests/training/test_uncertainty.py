@@ -28,10 +28,10 @@ def test_inference(api, dress, name, intercept):
         oracle = sm.WLS(table.y, x, table.w).fit()
     else:
         family = sm.families.Binomial()
-        oracle = sm.GLM(table.y, x, family, var_weights=table.w).fit(tol=1e-14)
-    inference = api.fit(table, model=name, alpha=0, weights="w", fit_intercept=intercept)[
-        "inference"
-    ]
+        oracle = sm.GLM(table.y, x, family, var_weights=table.w / table.w.mean()).fit(tol=1e-14)
+    inference = api.fit(
+        table, model=name, alpha=0, weights="w", se="classical", fit_intercept=intercept
+    )["inference"]
     ours = {"const": inference["intercept"], **inference["coefficients"]}
     for term in x:
         low, high = oracle.conf_int().loc[term]
@@ -50,19 +50,17 @@ def test_inference(api, dress, name, intercept):
         {"model": "ridge"},
         {"model": "lad"},
         {"model": "ols", "bounds": {"x0": [0, None]}},
-        {"model": "ols", "features": ["x0", "x1", "twice"]},
     ],
 )
 def test_no_inference_where_it_would_mislead(api, options):
-    table = numbers(0, 50, 2)
-    table["twice"] = 2 * table.x0
-    assert api.fit(table, **{"features": ["x0", "x1"]} | options)["inference"] is None
+    assert api.fit(numbers(0, 50, 2), **options)["inference"] is None
 
 
 @pytest.mark.parametrize("intercept", [True, False])
 def test_ols_intervals(api, dress, intercept):
     x = encoded(table := dress("ols"), intercept)
-    oracle = sm.WLS(table.y, x, table.w).fit().get_prediction(x, weights=1.0).conf_int(True, 0.1)
+    fitted = sm.WLS(table.y, x, table.w).fit()
+    oracle = fitted.get_prediction(x, weights=table.w.mean()).conf_int(True, 0.1)
     model = api.fit(table, model="ols", weights="w", fit_intercept=intercept)
     answer = api.answer(model, table, interval=0.9)
     assert np.transpose([answer["lower"], answer["upper"]]) == approx(oracle, rel=1e-9)

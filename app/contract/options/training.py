@@ -11,7 +11,17 @@ from pydantic import (
 
 from app.contract.families import FAMILIES, Family, ModelName, Scoring
 from app.contract.options.reading import ReadOptions
-from app.contract.options.values import Count, Fraction, Names, Numeric, Ratio, Strength, as_list
+from app.contract.options.values import (
+    ByColumn,
+    Count,
+    Fraction,
+    Names,
+    Numeric,
+    Ratio,
+    Strength,
+    Text,
+    as_list,
+)
 from app.errors import InvalidError, suggest
 
 MAX_ALPHAS = 1000
@@ -39,7 +49,7 @@ NameOrAuto = Annotated[Literal[ModelName, "auto"], BeforeValidator(_model_name)]
 class TrainOptions(ReadOptions):
     """What `/fit` and `/cv` share."""
 
-    target: str | None = Field(None, description="The column to predict.")
+    target: Text | None = Field(None, description="The column to predict.")
     features: Names | None = Field(None, description="The columns to use; by default, all others.")
     exclude: Names | None = Field(None, description="Columns to leave out.")
     categorical: Names | None = Field(None, description="More columns to treat as categories.")
@@ -48,18 +58,24 @@ class TrainOptions(ReadOptions):
     )
     fit_intercept: bool = True
     quantile: Fraction | None = Field(None, description="The quantile model's level; 0.5 if unset.")
-    positive: str | bool | int | float | None = Field(
+    positive: Text | bool | int | float | None = Field(
         None, description="Logistic: the class whose probability is modelled."
     )
-    weights: str | None = Field(None, description="The column that holds the rows' weights.")
-    cluster: str | None = Field(
+    weights: Text | None = Field(None, description="The column that holds the rows' weights.")
+    weight_kind: Literal["relative", "count"] = Field(
+        "relative", description="Whether only the weights' ratios matter, or each counts rows."
+    )
+    se: Literal["classical", "robust"] | None = Field(
+        None, description="The standard errors; by default robust with relative weights."
+    )
+    cluster: Text | None = Field(
         None, description="A column by which standard errors are clustered; by default, groups."
     )
     missing: Literal["mean", "drop", "error"] = Field("mean", description="What a gap does.")
-    penalty_factors: dict[str, Strength] | None = Field(
+    penalty_factors: ByColumn[Strength] | None = Field(
         None, description="Multiplies a column's penalties; 0 frees it."
     )
-    bounds: dict[str, tuple[float | None, float | None]] | None = Field(
+    bounds: ByColumn[tuple[float | None, float | None]] | None = Field(
         None, description="A column's lowest and highest coefficient; null is open."
     )
     test_size: Fraction | Count | None = Field(
@@ -67,7 +83,7 @@ class TrainOptions(ReadOptions):
     )
     seed: Annotated[int, Field(ge=0, lt=2**32), Numeric] = 0
     name: str | None = Field(None, max_length=200, pattern=r"^[^\x00]*$", description="A label.")
-    source: str | None = Field(None, description="Files under the data root, in place of a table.")
+    source: Text | None = Field(None, description="Files under the data root, in place of a table.")
 
     def _check_against(self, names: list[ModelName]) -> None:
         """Refuses the options that none of the named models can use."""
@@ -81,10 +97,14 @@ class TrainOptions(ReadOptions):
             "lambda2": any(family.l2 for family in families),
             "penalty_factors": any(family.penalised for family in families),
             "alphas": any(family.penalised for family in families),
+            "se": any(family.loss != "pinball" for family in families),
         }
         for option, usable in applies.items():
             if not usable and getattr(self, option, None) is not None:
                 raise _inapplicable(option, names)
+        if self.se == "classical" and self.cluster is not None:
+            detail = "Clustered errors are not classical. Give se=classical or cluster, not both."
+            raise InvalidError("conflicting_options", detail, option="se")
         for column, (low, high) in (self.bounds or {}).items():
             if low is not None and high is not None and low > high:
                 detail = f"The bounds of {column!r} are [{low}, {high}]; put the lower one first."
@@ -143,11 +163,11 @@ class CvOptions(TrainOptions):
         | None
     ) = Field(None, description="The L1 penalty's share of alpha, or a list to search.")
     folds: Annotated[int, Field(ge=2), Numeric] | Literal["loo"] | None = Field(
-        None, description="A count, or loo; by default 10, or the row count if that is lower."
+        None, description="A count, or loo; by default 10, or as many as the rows allow."
     )
     shuffle: bool = True
-    groups: str | None = Field(None, description="A column whose groups stay in one fold.")
-    time: str | None = Field(None, description="A column by which the past predicts the future.")
+    groups: Text | None = Field(None, description="A column whose groups stay in one fold.")
+    time: Text | None = Field(None, description="A column by which the past predicts the future.")
     scoring: Scoring | None = Field(None, description="By default, the model's loss.")
     select: Literal["best", "one_se"] = "best"
 
@@ -190,6 +210,7 @@ def _inapplicable(option: str, names: list[ModelName]) -> InvalidError:
         "quantile": "Set model to quantile.",
         "positive": "Set model to logistic.",
         "bounds": "Bounds need a squared or logistic loss.",
+        "se": "Standard errors need a squared or logistic loss.",
         "l1_ratio": "Set model to elastic_net or logistic.",
         "lambda1": "Use lasso or elastic_net, or give lambda2 or alpha to a ridge.",
         "lambda2": "Use ridge or elastic_net, or give lambda1 or alpha to an L1 model.",

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Ints
+from app.arrays import Floats
 from app.tables.table import Table
 from app.training.data.chunks import Chunks, Summary, total
 from app.training.data.moments import Moments, measure
-from app.training.data.rows import Layout, Rows
+from app.training.data.rows import Layout, Placement, Rows
 from app.training.data.splits import Fold, Spans, Split
 from app.training.parallel.threads import CORES, spread
 
@@ -25,7 +25,8 @@ _EXACT_AUC_ROWS = 1_000_000
 
 
 class Dataset(ABC):
-    def __init__(self, layout: Layout, split: Split) -> None:
+    def __init__(self, layout: Layout, split: Split, clusters: int) -> None:
+        self.clusters = clusters  # one more than the highest of the rows' clusters
         self.layout, self.split = layout, split
         self.wide = layout.slots > max(split.train_rows, _FEW_SLOTS)
         self.cells = len(split.labels) * (layout.width + len(layout.levels) + 1)
@@ -63,6 +64,13 @@ class Dataset(ABC):
     def _sample(self, pieces: list[Rows]) -> Rows:
         return Rows.join(pieces)
 
+    def mean_weights(self) -> Floats:
+        """Of the rows of each training part."""
+        parts = self.split.test
+        weights, rows = self.sum(partial(_weights_by_part, parts), self.split.whole.training)
+        mean: Floats = weights / rows
+        return mean
+
     def kept_moments(self, label: int) -> Moments | None:
         return self._by_label.get(label)
 
@@ -88,6 +96,11 @@ def _survey(
     return ({} if label == test else {label * keep: measure(rows, slots, crossed)}), sample
 
 
+def _weights_by_part(parts: int, rows: Rows) -> Floats:
+    """(2, parts): the weight of each, and its count of rows."""
+    return np.array([np.bincount(rows.labels, values, parts) for values in (rows.weights, None)])
+
+
 def _block_rows(layout: Layout, crossed: bool) -> int:
     cells = max(_BLOCK_CELLS, 2 * layout.slots**2 * crossed)
     return max(cells // (layout.width + len(layout.levels) + 4), 64)
@@ -95,7 +108,7 @@ def _block_rows(layout: Layout, crossed: bool) -> int:
 
 class Resident(Dataset):
     def __init__(self, layout: Layout, split: Split, rows: Rows) -> None:
-        super().__init__(layout, split)
+        super().__init__(layout, split, int(rows.clusters.max()) + 1)
         self.rows = rows
 
     def sum(
@@ -116,18 +129,21 @@ class Resident(Dataset):
 
 
 class Streamed(Dataset):
-    def __init__(self, layout: Layout, split: Split, chunks: Chunks, kept: list[int]) -> None:
-        super().__init__(layout, split)
+    def __init__(
+        self, layout: Layout, split: Split, chunks: Chunks, placements: list[Placement]
+    ) -> None:
+        numbered = (each.clusters for each in placements if each.clusters is not None)
+        highest = max((int(each.max(initial=0)) for each in numbered), default=0)
+        super().__init__(layout, split, highest + 1)
         self.wide = False
         self.resolution = 2.0**-10 if len(split.labels) > _EXACT_AUC_ROWS else 0.0
-        self._chunks, self._firsts = chunks, np.cumsum([0, *kept[:-1]]).tolist()
-        self._labels = np.split(split.labels, self._firsts[1:])
+        self._chunks, self._placements = chunks, placements
 
     def sum(
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
         task = partial(_sum_chunk, summarise, self.layout, spans, _block_rows(self.layout, crossed))
-        summary: Summary = total(self._chunks.map(task, self._labels, self._firsts))
+        summary: Summary = total(self._chunks.map(task, self._placements))
         return summary
 
     def _can_keep(self, cells: int) -> bool:
@@ -144,7 +160,6 @@ def _sum_chunk(
     spans: Spans,
     most: int,
     table: Table,
-    labels: Ints,
-    first: int,
+    placement: Placement,
 ) -> Any:
-    return _sum_blocks(summarise, layout.rows(table, labels, first).within(spans, most))
+    return _sum_blocks(summarise, layout.rows(table, placement).within(spans, most))

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from app.arrays import Bools, Floats, Ints
 from app.contract.documents import Notice
@@ -17,9 +18,9 @@ from app.design.encoding import level_slots
 from app.tables.levels import KnownLevels, Levels
 from app.tables.table import Schema, Table
 from app.training.data import loops
-from app.training.data.census import kept_rows
 from app.training.data.roles import Roles
 from app.training.data.splits import Spans
+from app.training.data.statistics import kept_rows
 from app.training.data.target import Target
 from app.training.parallel.threads import CORES, spread
 
@@ -34,7 +35,8 @@ class Rows(NamedTuple):
     y: Floats
     weights: Floats
     labels: Ints
-    serial: Ints  # the row's place among all that were kept
+    serial: Ints  # the row's place in the table
+    clusters: Ints  # all 0 if there are none
 
     @property
     def size(self) -> int:
@@ -84,9 +86,28 @@ class Rows(NamedTuple):
             loops.sum_by_level(self.levels, values, sums[:, width:])
         return sums
 
+    def as_sparse(self, slots: int) -> sparse.csr_array:
+        """(rows, slots + 1): the slots, and last a 1 for the constant."""
+        width = self.dense.shape[1]
+        values = np.hstack([self.dense, np.ones((self.size, self.levels.shape[1] + 1))])
+        columns = np.empty(values.shape, np.int32)
+        columns[:, :width], columns[:, -1] = np.arange(width), slots
+        columns[:, width:-1] = width + self.levels
+        starts = np.arange(self.size + 1) * values.shape[1]
+        return sparse.csr_array((values.ravel(), columns.ravel(), starts), (self.size, slots + 1))
+
     def chosen(self, share: float | Floats) -> "Rows":
         """A random `share` of the rows; the same ones however the table is cut into chunks."""
         return self.take(loops.scatter(self.serial, 0) < share)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a chunk lies in the table, and what each of its kept rows was assigned."""
+
+    first_row: int
+    labels: Ints
+    clusters: Ints | None
 
 
 @dataclass(frozen=True)
@@ -98,9 +119,12 @@ class Layout:
     features: Schema
     target: Target
     shift: Floats  # of each number
+    lowest: Floats
+    highest: Floats
     flagged: Ints  # the numbers that have a flag
     levels: tuple[Levels, ...]
     notices: list[Notice]
+    dropped: int
 
     @cached_property
     def width(self) -> int:
@@ -132,8 +156,8 @@ class Layout:
             owners += [field.name] * len(levels)
         return list(dict.fromkeys(owners[slot] for slot in slots))
 
-    def rows(self, table: Table, labels: Ints, first: int) -> Rows:
-        """`labels` are those of the table's kept rows, which are numbered from `first`."""
+    def rows(self, table: Table, placement: Placement) -> Rows:
+        labels = placement.labels
         order = np.argsort(labels, kind="stable")
         source = np.flatnonzero(kept_rows(table, self.roles, self.missing))[order]
         levels = np.empty((len(source), len(self.levels)), np.int32)
@@ -144,7 +168,13 @@ class Layout:
         name = self.roles.weights
         weights = table.number(name)[source] if name else np.ones(len(source))
         y, sorted_labels = self.target.values(table)[source], labels[order].astype(np.int32)
-        return Rows(self._dense(table, source), levels, y, weights, sorted_labels, order + first)
+        clusters = (
+            np.zeros(len(order), np.int32)
+            if placement.clusters is None
+            else placement.clusters[order]
+        )
+        dense, serial = self._dense(table, source), placement.first_row + source
+        return Rows(dense, levels, y, weights, sorted_labels, serial, clusters)
 
     def _dense(self, table: Table, source: Ints) -> Floats:
         positions = table.schema.positions

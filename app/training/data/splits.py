@@ -45,6 +45,14 @@ class Split(NamedTuple):
         return len(self.labels) - self.test_rows
 
     @property
+    def leaves_one_out(self) -> bool:
+        return self.test == self.train_rows and not self.ordered
+
+    def number_of(self, fold: Fold) -> int:
+        """Its place among `folds`."""
+        return fold.held - 1 if self.ordered else fold.held
+
+    @property
     def whole(self) -> Fold:
         """All the training rows, with the test rows held."""
         return Fold(self.test, self.test, self.test)
@@ -56,8 +64,15 @@ class Split(NamedTuple):
         return [Fold(held, held + 1, self.test) for held in range(self.test)]
 
 
+class Classes(NamedTuple):
+    """A classification's target, with the 0 or 1 of each row."""
+
+    target: Target
+    y: Ints
+
+
 def split_rows(
-    rows: int, options: TrainOptions, keys: Ints | None, classes: tuple[Target, Ints] | None
+    rows: int, options: TrainOptions, keys: Ints | None, classes: Classes | None
 ) -> Split:
     """`keys` rank the rows' groups or times; `classes` are what the folds are stratified by."""
     if not isinstance(options, CvOptions) and options.test_size is None:
@@ -70,8 +85,10 @@ def split_rows(
     elif keys is not None:
         ranks = np.unique(keys[train], return_inverse=True)[1]
         count, folds = (_time_folds if by_time else _group_folds)(ranks, options)
+        if classes is not None and options.folds is None:
+            count, folds = _after_both_classes(count, folds, classes.y[train])
     elif classes is not None:
-        count, folds = _class_folds(classes[0], classes[1][train], options)
+        count, folds = _class_folds(classes.target, classes.y[train], options)
     else:
         return _plain_split(rows, train, options)
     labels = np.full(rows, count, np.min_scalar_type(count))
@@ -151,17 +168,28 @@ def _time_folds(times: Ints, options: CvOptions) -> tuple[int, Ints]:
     return count + 1, np.maximum(count - (distinct - 1 - times) // run, 0)
 
 
+def _after_both_classes(count: int, folds: Ints, y: Ints) -> tuple[int, Ints]:
+    """Joins the first runs of time until they hold both classes, if two folds then remain."""
+    start = max(int(folds[y == label].min(initial=count)) for label in (0, 1))
+    if count - start < 3:
+        return count, folds
+    return count - start, np.maximum(folds - start, 0)
+
+
 def _class_folds(target: Target, y: Ints, options: CvOptions) -> tuple[int, Ints]:
+    """`StratifiedKFold`. By default there are no more folds than the rarer class has rows."""
     count = _fold_count(options, len(y), f"{len(y)} training rows")
     rare = int(np.count_nonzero(y) * 2 < len(y))
     members = int(np.count_nonzero(y == rare))
+    if options.folds is None:
+        count = max(min(count, members), 2)
     if members < (2 if options.folds == "loo" else count):
         fix = f"Set folds to {members} or fewer." if members > 1 else "Add rows of that class."
         detail = (
             f"The class {target.class_name(rare)} is too rare for {count} folds: only {members} "
-            f"of the training rows have it. {fix}"
+            f"of the training rows have it. {fix} {target.why_classes}"
         )
-        raise InvalidError("rare_class", detail, "folds", target.field.name)
+        raise InvalidError("rare_class", detail.strip(), "folds", target.field.name)
     if options.folds == "loo":
         return count, np.arange(count)
     seed = options.seed if options.shuffle else None

@@ -12,11 +12,12 @@ from app.model.metrics import Meter, Tally
 from app.solvers.losses import Loss, SmoothLoss
 from app.solvers.quadratic.least_squares import LeastSquares, least_squares
 from app.training.data.rows import Rows
+from app.training.fit.collinearity import Omission, choose_omitted
 from app.training.fit.engines import engine_for
 from app.training.fit.engines.base import Engine
 from app.training.fit.engines.squared import FINAL_CONDITION, FOLD_CONDITION
 from app.training.fit.problem import Problem
-from app.training.search.validation import Problems
+from app.training.fit.problems import Problems
 
 _OBJECTIVE_TOLERANCE = 1e-8
 _PENALTY_TOLERANCE = 1e-4
@@ -50,6 +51,7 @@ class Fit(NamedTuple):
     theta: Floats
     plain: Problem  # the same rows, coded as for a fit without a penalty
     structure: LeastSquares | None  # of `plain`: its inverse and collinearities; None if wide
+    omission: Omission | None  # of collinear terms, if nothing else settles their share
     objective: float
     loss: float
     converged: bool
@@ -72,12 +74,16 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     data, engine, penalty = problem.data, request.engine, problem.penalty
     theta, proved = engine.fit(problem, request.l1, request.l2, start)
     structure, exact = None, request.family.loss == "squared" and not request.penalised
+    omission = None
     if not data.wide:
         condition = FINAL_CONDITION if exact else FOLD_CONDITION
         structure = least_squares(plain, np.zeros(plain.size), condition)
         if not (request.penalised or penalty.bounded):
-            # Collinear terms share their effect, rather than cancel each other's.
-            theta[1:] -= structure.null @ (theta[1:] @ structure.null)
+            if plain.size + plain.setting.intercept <= data.split.train_rows:
+                omission = choose_omitted(plain, structure.null)
+                theta[1:] = omission.apply(theta[1:])
+            else:  # the shortest of the equally good solutions
+                theta[1:] -= structure.null @ (theta[1:] @ structure.null)
 
     meter = Meter.of(request.model, request.quantile, data.resolution)
     look = partial(_assess, meter, engine.loss, problem.terms.planes(theta[None]), data.split.test)
@@ -91,6 +97,7 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         theta,
         plain,
         structure,
+        omission,
         objective,
         loss,
         proved,
@@ -105,6 +112,8 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         # One round of iterative refinement wins back the digits that squaring cost.
         theta[0] += problem.setting.intercept * descent[0] / 2 / problem.weight
         theta[1:] += structure.inverse_root @ (descent[1:] / 2 @ structure.inverse_root)
+        if omission is not None:
+            theta[1:] = omission.apply(theta[1:])
     return fit._replace(converged=converged)
 
 

@@ -1,54 +1,78 @@
 """What a user should know about a fit, beyond its numbers."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats
 from app.contract.documents import Notice
 from app.contract.notices import notice
-from app.model.metrics import Meter
+from app.training.data.far_cells import FarCell
 from app.training.fit.final import Fit
-from app.training.search.selection import Choice
+from app.training.search.selection import Search
 
-_NO_ERROR = 1e-6  # of the target's variance
-_NO_LOG_LOSS = 1e-2  # of the loss of knowing only the classes' shares
-
-
-class Unseen(NamedTuple):
-    """Predictions for rows that their fit had not seen."""
-
-    y: Floats
-    fitted: Floats
-    weights: Floats
+_CELLS_NAMED = 3
+_FEW_TERMS = 10  # with more, and more than rows, naming the collinear ones would name them all
 
 
-def notices(fit: Fit, dropped: int, choice: Choice | None, unseen: Unseen | None) -> list[Notice]:
-    found = [*_about_rows(fit, dropped), *fit.problem.data.layout.notices]
-    found += [*_about_columns(fit), *_about_the_fit(fit, choice)]
-    if unseen is not None:
-        found += _leak(fit, unseen)
-    return found
-
-
-def _about_rows(fit: Fit, dropped: int) -> Iterator[Notice]:
-    layout = fit.problem.data.layout
-    if dropped:
-        causes = ["no target", *["weight 0"] * bool(layout.roles.weights)]
-        causes += ["a gap"] * (layout.missing == "drop")
-        message = f"{dropped:,} of the rows had {' or '.join(causes)}, and were left out."
-        yield notice("rows_dropped", message, [])
-    means = fit.problem.terms.means
-    gaps = [*range(len(layout.shift), layout.width)]
-    gaps += [
-        s.stop - 1
-        for s, levels in zip(layout.category_slots, layout.levels, strict=True)
-        if None in levels
+def notices(fit: Fit, search: Search | None, far_cells: list[FarCell]) -> list[Notice]:
+    """About the table, and about the solution."""
+    return [
+        *fit.problem.data.layout.notices,
+        *_about_rows(fit),
+        *_about_far_cells(fit, search, far_cells),
+        *_about_columns(fit),
+        *_about_the_split(fit),
+        *_about_the_solution(fit, search),
     ]
-    if filled := [slot for slot in gaps if means[slot] > 0]:
+
+
+def _about_rows(fit: Fit) -> Iterator[Notice]:
+    layout = fit.problem.data.layout
+    if layout.dropped:
+        causes = ["no target"]
+        if layout.roles.weights:
+            causes.append("weight 0")
+        if layout.missing == "drop":
+            causes.append("a gap")
+        message = f"{layout.dropped:,} of the rows had {' or '.join(causes)}, and were left out."
+        yield notice("rows_dropped", message, [])
+    gap_slots = [*range(len(layout.shift), layout.width)]
+    for slots, levels in zip(layout.category_slots, layout.levels, strict=True):
+        if None in levels:
+            gap_slots.append(slots.stop - 1)
+    if filled := [slot for slot in gap_slots if fit.problem.terms.means[slot] > 0]:
         message = "Gaps in {} became the training mean, or in a category a level of their own."
         yield notice("missing_filled", message, layout.columns_of(np.array(filled)))
+    if layout.target.guessed:
+        target = layout.target
+        yield Notice(code="two_values", message=target.why_classes, columns=[target.field.name])
+
+
+def _about_far_cells(fit: Fit, search: Search | None, cells: list[FarCell]) -> Iterator[Notice]:
+    layout = fit.problem.data.layout
+    dominate = search is not None and search.far_rows_dominate
+    target = layout.target.field.name
+    cells = [cell for cell in cells if cell.glaring or (dominate and cell.column != target)]
+    if not cells:
+        return
+    dates = {field.name for field in layout.features.numbers if field.type == "date"}
+    named = []
+    for cell in cells[:_CELLS_NAMED]:
+        is_date = cell.column in dates
+        value = np.datetime64(int(cell.value), "D") if is_date else f"{cell.value:.10g}"
+        named.append(f"row {cell.row} of {cell.column!r} is {value}")
+    if len(cells) > _CELLS_NAMED:
+        named.append(f"{len(cells) - _CELLS_NAMED} more")
+    message = (
+        f"Far from all other values of its column: {'; '.join(named)}. One such cell can decide a "
+        "coefficient. If it is a mistake, correct it or leave its row out with skip_rows."
+    )
+    if search is not None and search.scorer.without_far_rows:
+        message += (
+            " Such rows are fitted, but the scores leave them out, which they would dominate."
+        )
+    columns = list(dict.fromkeys(cell.column for cell in cells))
+    yield Notice(code="far_values", message=message, columns=columns)
 
 
 def _about_columns(fit: Fit) -> Iterator[Notice]:
@@ -66,43 +90,48 @@ def _about_columns(fit: Fit) -> Iterator[Notice]:
                 "There are more terms than rows, so many fits are equally good. Use a penalty."
             )
             yield notice("more_terms_than_rows", message, [])
-        if plain.size > 10:
+        if plain.size > _FEW_TERMS:
             return
     if fit.structure is not None and fit.structure.null.size:
+        involved = layout.columns_of(plain.terms.slots[fit.structure.null.any(axis=1)])
+        message = "Some of {} follow exactly from the others. The predictions are sound, but "
+        collinear = notice("collinear_columns", message, involved)
+        if fit.omission is None:
+            collinear["message"] += "how the effect is shared among these columns is arbitrary."
+        else:
+            omitted = layout.columns_of(plain.terms.slots[fit.omission.terms])
+            collinear["message"] += (
+                f"terms of {omitted!r:.300} were set to zero, and the others stand in for them."
+            )
+        yield collinear
+
+
+def _about_the_split(fit: Fit) -> Iterator[Notice]:
+    layout, split = fit.problem.data.layout, fit.problem.data.split
+    holds_out = split.test > 1 or split.test_rows
+    dates = [field.name for field in layout.features.numbers if field.type == "date"]
+    if dates and holds_out and not split.ordered:
         message = (
-            "Some of {} follow exactly from the others. The predictions are sound, but how the "
-            "effect is shared among these columns is arbitrary."
+            "The rows have dates, in {}, and were held out regardless of them, so the scores come "
+            "from knowing the future. If you will predict later rows, use /cv with time."
         )
-        slots = plain.terms.slots[fit.structure.null.any(axis=1)]
-        yield notice("collinear_columns", message, layout.columns_of(slots))
+        yield notice("shuffled_dates", message, dates)
 
 
-def _about_the_fit(fit: Fit, choice: Choice | None) -> Iterator[Notice]:
+def _about_the_solution(fit: Fit, search: Search | None) -> Iterator[Notice]:
     if not fit.converged:
         message = (
             "The fit could not be proved optimal: the columns are too nearly collinear for so "
             "weak a penalty. Use a stronger one, or fewer columns."
         )
         yield notice("not_converged", message, [])
-    held = fit.problem.penalty.factors > 0
-    if fit.request.l1 and held.any() and not fit.theta[1:][held].any():
-        advice = "/cv found no use for them." if choice else "Lower alpha, or let /cv choose it."
-        yield notice("all_coefficients_zero", f"The penalty set every term to zero. {advice}", [])
-
-
-def _leak(fit: Fit, unseen: Unseen) -> Iterator[Notice]:
-    problem = fit.problem
-    variance, share = problem.moments.squares[-1] / problem.weight, problem.moments.mean[-1]
-    name, least, notable = "mse", _NO_ERROR * variance, 1e-2
-    if problem.data.layout.target.classes:
-        entropy = -share * np.log(share) - (1 - share) * np.log1p(-share)
-        name, least, notable = "log_loss", _NO_LOG_LOSS * entropy, 0.25
-    error = np.average(Meter(()).row_values(name, unseen.y, unseen.fitted), weights=unseen.weights)
-    effects = np.abs(fit.theta[1:]) * problem.terms.sizes
-    if error < least and effects.any():
+    elif search and not all(choice.trial.converged.all() for choice in search.choices):
         message = (
-            "The error on held-out rows is essentially zero: the target follows from {}. If that "
-            "is not known when you predict, exclude it."
+            "In some folds the solver stopped at its limit, so the scores at some alphas are rough."
+            " The model itself is exact. Search stronger alphas, or use fewer columns."
         )
-        slots = problem.terms.slots[effects > notable * effects.max()]
-        yield notice("target_leak", message, problem.data.layout.columns_of(slots))
+        yield notice("not_converged", message, [])
+    penalised = fit.problem.penalty.factors > 0
+    if fit.request.l1 and penalised.any() and not fit.theta[1:][penalised].any():
+        advice = "/cv found no use for them." if search else "Lower alpha, or let /cv choose it."
+        yield notice("all_coefficients_zero", f"The penalty set every term to zero. {advice}", [])

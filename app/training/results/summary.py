@@ -7,40 +7,48 @@ from functools import partial
 import numpy as np
 
 from app.arrays import Floats
-from app.contract.documents import (
-    Comparison,
-    CrossValidation,
-    Importance,
-    Inference,
-    ModelDocument,
-    Params,
-)
-from app.contract.options import TrainOptions
+from app.contract.documents import Comparison, CrossValidation, Importance, ModelDocument, Params
+from app.contract.options import CvOptions, TrainOptions
 from app.design.links import sigmoid
-from app.model.intervals import Intervals
 from app.model.metrics import Meter, defined
 from app.model.model import Model, Path, Sample
 from app.model.response import response_of
 from app.training.data import loops
+from app.training.data.far_cells import FarCell
 from app.training.fit.final import Fit
+from app.training.fit.problems import Problems
+from app.training.results import held_out
 from app.training.results.coefficients import Translation
-from app.training.results.notices import Unseen, notices
-from app.training.results.uncertainty import Covariance, conformal_intervals, covariance
-from app.training.search.selection import Choice
-from app.training.search.validation import Problems, tally
+from app.training.results.covariance import covariance
+from app.training.results.inference import inference, why_no_inference
+from app.training.results.intervals import choose_intervals
+from app.training.results.notices import notices
+from app.training.results.skill import skill_notices
+from app.training.search.selection import Choice, Search
+from app.training.search.validation import tally
 
 _PLOTTED_ROWS = 2000
 
 
 def build_model(
-    fit: Fit, whole: Problems, choices: list[Choice], dropped: int, options: TrainOptions
+    fit: Fit,
+    whole: Problems,
+    search: Search | None,
+    far_cells: list[FarCell],
+    options: TrainOptions,
 ) -> Model:
     data, translation = fit.problem.data, Translation(fit.problem)
     target, slopes = data.layout.target, translation.slopes(fit.theta[None])[0]
     baseline = translation.baseline(fit.theta, slopes)
-    intercept, spread = translation.intercept(baseline, slopes), covariance(fit)
-    choice = choices[0] if choices else None
-    unseen = _unseen(fit, choice)
+    intercept, spread = translation.intercept(baseline, slopes), covariance(fit, options)
+    out_of_fold = held_out.out_of_fold(search) if search else None
+    test = held_out.on_test_rows(fit)
+    warnings = [*notices(fit, search, far_cells), *skill_notices(fit, search, out_of_fold or test)]
+    estimates = None
+    if refusal := why_no_inference(fit, spread, options):
+        warnings.append(refusal)
+    elif spread is not None:
+        estimates = inference(translation, spread, intercept, slopes)
     document: ModelDocument = {
         "id": uuid.uuid4().hex,
         "name": options.name,
@@ -54,29 +62,28 @@ def build_model(
         ),
         "importance": _importance(translation, slopes),
         "params": _params(fit, options),
-        "rows": {"train": data.split.train_rows, "test": data.split.test_rows, "dropped": dropped},
+        "rows": {
+            "train": data.split.train_rows,
+            "test": data.split.test_rows,
+            "dropped": data.layout.dropped,
+        },
         "metrics": {"train": fit.train, "test": fit.test},
         "solver": {"converged": fit.converged, "objective": defined(fit.objective)},
-        "cv": _cross_validation(fit, whole, choices) if choices else None,
-        "inference": _inference(fit, translation, spread, intercept, slopes),
-        "warnings": notices(fit, dropped, choice, unseen),
+        "cv": _cross_validation(fit, whole, search, options) if search else None,
+        "inference": estimates,
+        "warnings": warnings,
     }
     if target.classes:
         document["classes"] = list(map(target.label, target.classes))
-    design, intervals = translation.design, None
-    if not target.classes:
-        intervals = _intervals(translation, spread, unseen)
-    path = _path(whole, choice, translation, slopes) if choice else None
-    stored = slopes[translation.stored]
     return Model(
-        document,
-        design,
-        response_of(target.field, document),
-        stored,
-        baseline,
-        _sample(fit),
-        path,
-        intervals,
+        document=document,
+        design=translation.design,
+        response=response_of(target.field, document),
+        coefficients=slopes[translation.stored],
+        baseline=baseline,
+        sample=_sample(fit),
+        path=_path(whole, search.winner, translation, slopes) if search else None,
+        intervals=choose_intervals(fit, translation, spread, out_of_fold, test, options),
     )
 
 
@@ -103,6 +110,7 @@ def _params(fit: Fit, options: TrainOptions) -> Params:
         params["positive"] = layout.target.label(layout.target.positive)
     if layout.roles.weights:
         params["weights"] = layout.roles.weights
+        params["weight_kind"] = options.weight_kind
     if options.penalty_factors:
         params["penalty_factors"] = options.penalty_factors
     if options.bounds:
@@ -110,21 +118,24 @@ def _params(fit: Fit, options: TrainOptions) -> Params:
     return params
 
 
-def _cross_validation(fit: Fit, whole: Problems, choices: list[Choice]) -> CrossValidation:
-    winner = choices[0]
+def _cross_validation(
+    fit: Fit, whole: Problems, search: Search, options: TrainOptions
+) -> CrossValidation:
+    winner, scores = search.winner, search.winner.curve.scores
+    assert isinstance(options, CvOptions) and winner.one_se is not None
     alphas = winner.trial.candidate.alphas.tolist()
-    comparison = [_comparison(whole, choice) for choice in choices]
+    comparison = [_comparison(whole, choice) for choice in search.choices]
     comparison[0]["test"] = fit.test
     return {
-        "scoring": winner.scoring,
+        "scoring": search.scorer.scoring,
         "folds": winner.trial.scores.shape[1],
-        "select": winner.select,
-        "best_score": defined(winner.mean[winner.chosen]),
-        "best_alpha": alphas[winner.best],
+        "select": options.select,
+        "best_score": defined(scores.mean[winner.chosen]),
+        "best_alpha": alphas[winner.curve.best],
         "one_se_alpha": alphas[winner.one_se],
         "alphas": alphas,
-        "mean": list(map(defined, winner.mean.tolist())),
-        "se": list(map(defined, winner.se.tolist())),
+        "mean": list(map(defined, scores.mean.tolist())),
+        "se": list(map(defined, scores.se.tolist())),
         "comparison": comparison,
     }
 
@@ -140,44 +151,10 @@ def _comparison(whole: Problems, choice: Choice) -> Comparison:
         "model": candidate.model,
         "alpha": choice.alpha,
         "l1_ratio": candidate.l1_ratio,
-        "score": defined(choice.mean[choice.chosen]),
-        "se": defined(choice.se[choice.chosen]),
+        "score": defined(choice.curve.scores.mean[choice.chosen]),
+        "se": defined(choice.curve.scores.se[choice.chosen]),
         "test": test,
     }
-
-
-def _inference(
-    fit: Fit, translation: Translation, spread: Covariance | None, intercept: float, slopes: Floats
-) -> Inference | None:
-    if spread is None or spread.root.shape[1] < len(translation.names):
-        return None
-    values = np.append(intercept, slopes[translation.named])
-    errors = np.append(spread.intercept_error, spread.slope_errors[translation.named])
-    first, *others = spread.estimates(values, errors)
-    return {
-        "intercept": first if fit.problem.setting.intercept else None,
-        "coefficients": dict(zip(translation.names, others, strict=True)),
-    }
-
-
-def _unseen(fit: Fit, choice: Choice | None) -> Unseen | None:
-    """The out-of-fold predictions, or else those for the test rows."""
-    data = fit.problem.data
-    if choice:
-        fitted = choice.trial.unseen[choice.chosen]
-        held = ~np.isnan(fitted)
-        return Unseen(data.sample.y[held], fitted[held], data.sample.weights[held])
-    for rows in data.sample.within(fit.problem.fold.validation):
-        return Unseen(rows.y, rows.predict(fit.plane[None])[0], rows.weights)
-    return None
-
-
-def _intervals(
-    translation: Translation, spread: Covariance | None, unseen: Unseen | None
-) -> Intervals | None:
-    if spread is not None:
-        return spread.intervals(translation.stored, translation.design.means)
-    return unseen and conformal_intervals(unseen.y - unseen.fitted, unseen.weights)
 
 
 def _path(whole: Problems, choice: Choice, final: Translation, slopes: Floats) -> Path:

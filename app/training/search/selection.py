@@ -1,6 +1,6 @@
 """Which alpha, which l1_ratio and which model cross-validation prefers."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,98 +8,127 @@ from app.arrays import Floats
 from app.contract.families import FAMILIES, ModelName, Scoring
 from app.contract.options import CvOptions
 from app.errors import InvalidError
-from app.model.metrics import CLASS_METRICS, HIGHER_IS_BETTER, Meter
+from app.model.metrics import CLASS_METRICS, Meter
 from app.training import limits
 from app.training.data.dataset import Dataset
+from app.training.data.far_cells import FarCell
 from app.training.fit.engines import engine_for
-from app.training.fit.problem import Setting
+from app.training.fit.problems import Problems
 from app.training.progress import Progress
+from app.training.search.certainty import last_credible
+from app.training.search.curves import Curve, Scorer, best_of, fold_weights
 from app.training.search.grids import default_grid, extension
-from app.training.search.validation import Candidate, Problems, Trial, Validation
+from app.training.search.trials import Candidate, Trial
+from app.training.search.validation import Validation
 
 _MAX_EXTENSIONS = 2
-_TIE = 1e-12
+# Rows with far cells dominate if they add this share to the error of all the others. Below it,
+# shrinking every term for their sake costs the others about 0.02 of R² at most.
+_DOMINATES = 0.2
 
 
-class Choice(NamedTuple):
-    """One model's curve at its best l1_ratio, and the places on it that matter."""
+@dataclass(frozen=True)
+class Entry:
+    """A row of the comparison: a model, and the l1_ratios to search, the more sparing first."""
 
-    trial: Trial
-    scoring: Scoring
-    mean: Floats
-    se: Floats
-    best: int
-    one_se: int
-    select: Literal["best", "one_se"]
+    model: ModelName
+    l1_ratios: list[float]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An entry's curve at its best l1_ratio, and the place on it that `select` asks for."""
+
+    curve: Curve
+    chosen: int
+    one_se: int | None  # None: no alpha is within a standard error of the best of all entries
 
     @property
-    def chosen(self) -> int:
-        return self.one_se if self.select == "one_se" else self.best
-
-    @property
-    def errors(self) -> Floats:
-        """The mean scores, turned so that lower is better and 0 is perfect."""
-        return 1 - self.mean if self.scoring in HIGHER_IS_BETTER else self.mean
+    def trial(self) -> Trial:
+        return self.curve.trial
 
     @property
     def alpha(self) -> float:
         return float(self.trial.candidate.alphas[self.chosen])
 
 
+@dataclass(frozen=True)
+class Search:
+    choices: list[Choice]  # the winner, then the others by their scores
+    far_rows_dominate: bool
+    least_error: float  # at any alpha that was tried, even one past the end of its grid
+
+    @property
+    def winner(self) -> Choice:
+        return self.choices[0]
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.winner.curve.scorer
+
+
 def cross_validate(
-    data: Dataset, setting: Setting, whole: Problems, options: CvOptions, progress: Progress
-) -> list[Choice]:
-    """A choice for each model, best first."""
+    whole: Problems, far_cells: list[FarCell], options: CvOptions, progress: Progress
+) -> Search:
+    """Scores every entry on the same folds, and chooses among them."""
+    data = whole.data
     entries = _entries(options, bool(data.layout.target.classes))
-    scoring = _scoring(options, [model for model, _ in entries], data)
+    scoring = _scoring(options, [entry.model for entry in entries], data)
     candidates = [
-        Candidate(
-            model,
-            ratio,
-            _grid(options, whole, model, ratio),
-            FAMILIES[model].quantile(options.quantile),
-        )
-        for model, ratios in entries
-        for ratio in ratios
+        _candidate(whole, entry.model, l1_ratio, options)
+        for entry in entries
+        for l1_ratio in entry.l1_ratios
     ]
     limits.check_fits(data.split.test, sum(len(each.alphas) for each in candidates))
-    meter = Meter((scoring,), options.quantile or 0.5, data.resolution)
-    validation = Validation(data, setting, whole, meter, progress.advance)
+    far_features = [cell for cell in far_cells if cell.column != data.layout.target.field.name]
+    far_rows = np.array([cell.row for cell in far_features], np.int64)
+    validation = Validation(
+        whole,
+        scoring,
+        Meter((scoring,), options.quantile or 0.5, data.resolution),
+        far_rows,
+        frozenset(cell.part for cell in far_features),
+        progress.advance,
+    )
     progress.stage(0.85)
-    choices = [_choose(trial, scoring, options.select) for trial in validation.run(candidates)]
-    for end in np.linspace(0.88, 0.9, _MAX_EXTENSIONS) if options.alphas is None else ():
-        progress.stage(end)
-        choices = _extended(choices, validation)
-    remaining = iter(choices)
-    winners = [
-        min((next(remaining) for _ in ratios), key=lambda choice: choice.errors[choice.best])
-        for _, ratios in entries
-    ]
-    return sorted(winners, key=lambda choice: choice.errors[choice.chosen])
+    trials = validation.run(candidates)
+
+    scorer = Scorer(data, scoring, fold_weights(data), ~np.isin(data.sample.serial, far_rows))
+    dominate = bool(far_features) and _far_rows_dominate(scorer, trials)
+    scorer = replace(scorer, without_far_rows=dominate and options.alphas is None)
+    curves = [scorer.curve(trial) for trial in trials]
+    least_error = min(float(curve.errors.min()) for curve in curves)
+    if options.alphas is None:
+        curves = _with_fitting_ends(curves, validation, progress)
+    remaining = iter(curves)
+    by_entry = [best_of([next(remaining) for _ in entry.l1_ratios]) for entry in entries]
+    return Search(_choose(by_entry, options), dominate, least_error)
 
 
-def _entries(options: CvOptions, classifying: bool) -> list[tuple[ModelName, list[float]]]:
-    """The rows of the comparison, each with its l1_ratios, the more sparing first."""
+def _entries(options: CvOptions, classifying: bool) -> list[Entry]:
     given = sorted(set(options.l1_ratio or []), reverse=True)
     if not options.named_models and classifying:
-        return [("logistic", ratios) for ratios in ([0.0], [1.0], given or [0.5])]
-    models = options.named_models or ["ols", "ridge", "lasso", "elastic_net"]
-    return [
-        (model, given if given and FAMILIES[model].mixes_penalties else [FAMILIES[model].l1_ratio])
-        for model in models
-    ]
+        return [Entry("logistic", ratios) for ratios in ([0.0], [1.0], given or [0.5])]
+    entries = []
+    for model in options.named_models or ["ols", "ridge", "lasso", "elastic_net"]:
+        family = FAMILIES[model]
+        entries.append(
+            Entry(model, given if given and family.mixes_penalties else [family.l1_ratio])
+        )
+    return entries
 
 
 def _scoring(options: CvOptions, models: list[ModelName], data: Dataset) -> Scoring:
     own = {FAMILIES[model].scoring for model in models}
     shared: Scoring = "pinball" if "pinball" in own else "mse"
     scoring = options.scoring or (own.pop() if len(own) == 1 else shared)
-    classifying = models[0] == "logistic"
+    classifying = bool(data.layout.target.classes)
     if (scoring in CLASS_METRICS) != classifying:
         usable = "log_loss, auc or accuracy" if classifying else "mse, mae, r2 or pinball"
         detail = f"The scoring {scoring} does not apply to {models[0]}. Use {usable}."
-        raise InvalidError("inapplicable_option", detail, "scoring")
-    if scoring in ("r2", "auc") and data.split.test == data.split.train_rows:
+        detail += f" {data.layout.target.why_classes}"
+        raise InvalidError("inapplicable_option", detail.strip(), "scoring")
+    if scoring in ("r2", "auc") and data.split.leaves_one_out:
         detail = (
             f"{scoring} is not defined on a fold of one row. Use fewer folds or another scoring."
         )
@@ -107,37 +136,68 @@ def _scoring(options: CvOptions, models: list[ModelName], data: Dataset) -> Scor
     return scoring
 
 
-def _grid(options: CvOptions, whole: Problems, model: ModelName, l1_ratio: float) -> Floats:
-    if options.alphas is not None:
-        return np.array(sorted(set(options.alphas), reverse=True), float)
+def _candidate(whole: Problems, model: ModelName, l1_ratio: float, options: CvOptions) -> Candidate:
     family = FAMILIES[model]
-    engine = engine_for(family, options.quantile)
-    return default_grid(whole.get(family.penalised), family, engine, l1_ratio)
+    alphas: Floats
+    if options.alphas is None:
+        engine = engine_for(family, options.quantile)
+        alphas = default_grid(whole.get(family.penalised), family, engine, l1_ratio)
+    else:
+        alphas = np.array(sorted(set(options.alphas), reverse=True), float)
+    return Candidate(model, l1_ratio, alphas, family.quantile(options.quantile))
 
 
-def _choose(trial: Trial, scoring: Scoring, select: Literal["best", "one_se"]) -> Choice:
-    scores = trial.scores
-    size = (
-        np.abs(scores).max(axis=1, keepdims=True) + 1e-300
-    )  # a squared error's square may overflow
-    se = (scores / size).std(axis=1, ddof=1) * size[:, 0] / np.sqrt(scores.shape[1])
-    choice = Choice(trial, scoring, scores.mean(axis=1), se, 0, 0, select)
-    errors = choice.errors
-    best = int(np.argmax(errors <= errors.min() + _TIE * abs(errors.min())))
-    one_se = int(np.argmax(errors <= errors[best] + se[best]))
-    return choice._replace(best=best, one_se=one_se)
+def _far_rows_dominate(scorer: Scorer, trials: list[Trial]) -> bool:
+    """Whether they would rule out the model that the other rows prefer.
+
+    A fold that has not seen such a row predicts it wildly, at any alpha that leaves its column a
+    coefficient. That says nothing of the final model, which has seen it.
+    """
+    if np.isnan(trials[0].ordinary_scores).all():
+        return False
+    preferred = best_of([replace(scorer, without_far_rows=True).curve(each) for each in trials])
+    with_them = scorer.curve(preferred.trial).errors[preferred.best]
+    return bool(with_them > (1 + _DOMINATES) * preferred.errors[preferred.best])
 
 
-def _extended(choices: list[Choice], validation: Validation) -> list[Choice]:
-    more = {}
-    for at, choice in enumerate(choices):
-        candidate = choice.trial.candidate
-        if len(alphas := extension(candidate.alphas, choice.errors, choice.best)):
-            more[at] = candidate._replace(alphas=alphas)
-    trials = dict(zip(more, validation.run(list(more.values())) if more else [], strict=True))
-    return [
-        _choose(choice.trial.merge(trials[at]), choice.scoring, choice.select)
-        if at in trials
-        else choice
-        for at, choice in enumerate(choices)
-    ]
+def _with_fitting_ends(
+    curves: list[Curve], validation: Validation, progress: Progress
+) -> list[Curve]:
+    """Default grids grow while their best is at an edge, and end before false certainty."""
+    curves = list(curves)
+    for end in np.linspace(0.88, 0.9, _MAX_EXTENSIONS):
+        progress.stage(end)
+        further = {}
+        for at, curve in enumerate(curves):
+            candidate = curve.trial.candidate
+            alphas = extension(candidate.alphas, curve.errors, curve.best)
+            if len(alphas) and last_credible(curve) is None:
+                further[at] = replace(candidate, alphas=alphas)
+        if not further:
+            break
+        for at, trial in zip(further, validation.run(list(further.values())), strict=True):
+            curves[at] = curves[at].scorer.curve(curves[at].trial.merge(trial))
+    for at, curve in enumerate(curves):
+        if (last := last_credible(curve)) is not None:
+            curves[at] = curve.scorer.curve(curve.trial.at(slice(last + 1)))
+    return curves
+
+
+def _choose(curves: list[Curve], options: CvOptions) -> list[Choice]:
+    """Under `one_se` the simplest model wins that is within a standard error of the best of all."""
+    leader, choices = best_of(curves), []
+    for curve in curves:
+        one_se = curve.strongest_near(leader)
+        chosen = one_se if options.select == "one_se" and one_se is not None else curve.best
+        choices.append(Choice(curve, chosen, one_se))
+    choices.sort(key=lambda choice: choice.curve.errors[choice.chosen])
+    if options.select == "one_se":
+        winner = min((each for each in choices if each.one_se is not None), key=_complexity)
+    else:
+        winner = next(each for each in choices if each.curve is leader)
+    return [winner, *(each for each in choices if each is not winner)]
+
+
+def _complexity(choice: Choice) -> tuple[bool, int]:
+    """Any penalty is simpler than none, and then fewer terms are."""
+    return not choice.alpha, int(np.count_nonzero(choice.trial.thetas[choice.chosen, 1:]))

@@ -1,0 +1,94 @@
+"""Cells so far from the rest of their column that one row can decide a fit, as a typo does."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.training.data.dataset import Dataset
+from app.training.data.rows import Rows
+
+# A cell is far if it holds this share of its column's squared deviations, so that at most twenty
+# are, and lies this many standard deviations from the other cells, as no normal value does.
+_FAR_SHARE, _FAR_DEVIATIONS = 0.05, 6.0
+# It is glaring if it outweighs all the others together, from this far.
+_GLARING_SHARE, _GLARING_DEVIATIONS = 0.5, 12.0
+_FEWEST_ROWS = 10  # fewer do not show how a column is spread
+
+
+@dataclass(frozen=True)
+class FarCell:
+    row: int  # of the table
+    part: int
+    column: str
+    value: float
+    glaring: bool
+
+
+@dataclass(frozen=True)
+class _Suspects:
+    """Columns whose range reaches far enough: some of the numbers, and last the target."""
+
+    numbers: Ints
+    means: Floats
+    reach: Floats  # the distance from the mean at which a cell is far
+
+    def values(self, rows: Rows) -> Floats:
+        return np.column_stack([rows.dense[:, self.numbers], rows.y])
+
+
+def find_far_cells(data: Dataset) -> list[FarCell]:
+    """The training rows' far cells, farthest first. Most tables need no pass over the rows."""
+    layout, moments, rows = data.layout, data.moments, data.split.train_rows
+    target = layout.target
+    slots = np.append(np.arange(len(layout.shift)), layout.slots)
+    shifts = np.append(layout.shift, target.shift)
+    means, squares = moments.mean[slots], moments.squares[slots] / moments.weight * rows
+    farthest = np.fmax(
+        np.append(layout.highest, target.highest) - shifts - means,
+        means + shifts - np.append(layout.lowest, target.lowest),
+    )
+    reach = np.sqrt(squares * _least_share(rows, _FAR_SHARE, _FAR_DEVIATIONS))
+    reaches = (farthest >= reach) & (squares > 0) & np.append(layout.scaled, not target.classes)
+    if rows < _FEWEST_ROWS or not reaches.any():
+        return []
+
+    columns = np.append(np.flatnonzero(reaches[:-1]), len(slots) - 1)
+    suspects = _Suspects(columns[:-1], means[columns], np.where(reaches, reach, np.inf)[columns])
+    pieces, lowest, highest = data.sum(partial(_far_rows, suspects), data.split.whole.training)
+    far = Rows.join(pieces)
+    values = suspects.values(far)
+    distances = np.abs(values - suspects.means)
+    shares = np.square(distances) / np.where(reaches, squares, np.inf)[columns]
+    others_vary = np.min(lowest, axis=0) < np.max(highest, axis=0)  # else it marks a rare event
+    glaring = shares >= _least_share(rows, _GLARING_SHARE, _GLARING_DEVIATIONS)
+    names = [*(field.name for field in layout.features.numbers), target.field.name]
+    places = np.argwhere((distances >= suspects.reach) & others_vary)
+    return [
+        FarCell(
+            row=int(far.serial[row]),
+            part=int(far.labels[row]),
+            column=names[columns[at]],
+            value=float(values[row, at] + shifts[columns[at]]),
+            glaring=bool(glaring[row, at]),
+        )
+        for row, at in sorted(places.tolist(), key=lambda place: -shares[tuple(place)])
+    ]
+
+
+def _least_share(rows: int, share: float, deviations: float) -> float:
+    """The share of all squared deviations that a cell holds if it meets both conditions.
+
+    A cell z standard deviations from the n − 1 others holds about z² / (z² + n) · (n − 1) / n.
+    """
+    return max(share, deviations**2 / (deviations**2 + rows - 2) * (rows - 1) / rows)
+
+
+def _far_rows(suspects: _Suspects, rows: Rows) -> tuple[list[Rows], list[Floats], list[Floats]]:
+    """The rows with a far cell, and the lowest and highest of each column's other cells."""
+    values = suspects.values(rows)
+    is_far = np.abs(values - suspects.means) >= suspects.reach
+    lowest = np.where(is_far, np.inf, values).min(axis=0)
+    highest = np.where(is_far, -np.inf, values).max(axis=0)
+    return [rows.take(np.flatnonzero(is_far.any(axis=1)))], [lowest], [highest]

@@ -1,0 +1,46 @@
+"""A fit's predictions for the sample's rows, as far as possible by fits that had not seen them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.training.data.rows import Rows
+from app.training.fit.final import Fit
+from app.training.search.selection import Search
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Rows, with a linear predictor for each."""
+
+    y: Floats
+    linear: Floats
+    weights: Floats
+    clusters: Ints
+
+
+def on_training_rows(fit: Fit) -> Predicted:
+    data = fit.problem.data
+    return _by_the_fit(fit, data.sample.take(data.sample.between(0, data.split.test)))
+
+
+def on_test_rows(fit: Fit) -> Predicted | None:
+    data = fit.problem.data
+    rows = data.sample.take(data.sample.between(data.split.test, data.split.test + 1))
+    return _by_the_fit(fit, rows) if rows.size else None
+
+
+def out_of_fold(search: Search) -> Predicted:
+    """Without the rows whose far cells dominate. Under `time`, each fold is a cluster."""
+    data, winner = search.scorer.data, search.winner
+    linear, rows = winner.trial.out_of_fold[winner.chosen], data.sample
+    held = ~np.isnan(linear)
+    if search.far_rows_dominate:
+        held &= search.scorer.ordinary
+    clusters = rows.labels if data.split.ordered else rows.clusters
+    return Predicted(rows.y[held], linear[held], rows.weights[held], clusters[held])
+
+
+def _by_the_fit(fit: Fit, rows: Rows) -> Predicted:
+    return Predicted(rows.y, rows.predict(fit.plane[None])[0], rows.weights, rows.clusters)

@@ -1,0 +1,90 @@
+"""Standard errors, p-values and confidence limits, where they can be trusted."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from app.arrays import Floats
+from app.contract.documents import Estimate, Inference, Notice
+from app.contract.notices import notice
+from app.contract.options import TrainOptions
+from app.model.metrics import defined
+from app.solvers.losses import SmoothLoss
+from app.training.fit.final import Fit
+from app.training.results.coefficients import Translation
+from app.training.results.covariance import Covariance
+
+_UPPER_SHARE = 0.975  # of limits that hold 95%
+
+
+def why_no_inference(fit: Fit, spread: Covariance | None, options: TrainOptions) -> Notice | None:
+    """Why a model that usually has p-values has none, and how to get them."""
+    if not fit.unconstrained or not isinstance(fit.request.engine.loss, SmoothLoss):
+        return None
+    layout, terms = fit.problem.data.layout, fit.problem.terms
+    flags = terms.flags[terms.flags >= 0]
+    if len(filled := flags[terms.means[flags] > 0]):
+        message = (
+            "There are no p-values, because the gaps in {} were filled: other columns then stand "
+            "in for what is missing, and look significant. Set missing to drop to get them."
+        )
+        return notice("no_inference", message, layout.columns_of(filled))
+    if layout.roles.time and not (options.se or options.cluster):
+        message = (
+            "There are no p-values, because rows that are near in {} tend to err together. Set "
+            "cluster to a column of periods, or set se if the errors are independent."
+        )
+        return notice("no_inference", message, [layout.roles.time])
+    if spread is None:
+        message = (
+            "There are no p-values, because the rows or their clusters are too few for the terms. "
+            "Add rows, or exclude columns."
+        )
+        return notice("no_inference", message, [])
+    return None
+
+
+def inference(
+    translation: Translation, spread: Covariance, intercept: float, slopes: Floats
+) -> Inference:
+    """`slopes` has a coefficient for each slot, in the units sent."""
+    problem = translation.problem
+    root = slope_root(translation, spread)
+    intercept_root = spread.root[0] - (problem.terms.origins * problem.setting.intercept) @ root
+    errors = spread.standard_errors(np.vstack([intercept_root, root[translation.named]]))
+    first, *others = _estimates(np.append(intercept, slopes[translation.named]), errors, spread)
+    estimated = np.count_nonzero(root[translation.named], axis=1).tolist()
+    coefficients = {
+        name: estimate if known else None
+        for name, estimate, known in zip(translation.names, others, estimated, strict=True)
+    }
+    result: Inference = {
+        "intercept": first if problem.setting.intercept else None,
+        "coefficients": coefficients,
+        "omitted": [name for name, estimate in coefficients.items() if estimate is None],
+        "se": spread.kind,
+    }
+    if spread.kind == "clustered" and (cluster := problem.data.layout.roles.cluster):
+        result["cluster"] = cluster
+    return result
+
+
+def slope_root(translation: Translation, spread: Covariance) -> Floats:
+    """(slots, rank): the rows of the covariance's root for the slopes in the units sent."""
+    terms = translation.problem.terms
+    root = np.zeros((terms.layout.slots, spread.rank))
+    root[terms.slots] = spread.root[1:] / terms.scale[:, None]
+    return root
+
+
+def _estimates(values: Floats, errors: Floats, spread: Covariance) -> list[Estimate]:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistics = -np.abs(values / errors)
+    if spread.degrees is None:
+        tails, reach = ndtr(statistics), errors * ndtri(_UPPER_SHARE)
+    else:
+        tails = stdtr(spread.degrees, statistics)
+        reach = errors * stdtrit(spread.degrees, _UPPER_SHARE)
+    return [
+        Estimate(se=defined(se), p_value=defined(p), lower=defined(low), upper=defined(high))
+        for se, p, low, high in zip(errors, 2 * tails, values - reach, values + reach, strict=True)
+    ]
