@@ -100,7 +100,8 @@ def test_weighted_scores_are_those_of_separate_fits(api, scale, folds):
         fitted = api.predict(api.fit(table.iloc[train], alpha=0.7, **options), table.iloc[held])
         errors.append(np.average((table.y[held] - fitted) ** 2, weights=table.w[held]))
     model = api.cv(table, folds=folds, shuffle=False, alphas=[0.7], **options)
-    assert model["cv"]["best_score"] == approx(np.mean(errors))
+    fold_weights = table.w if folds == "loo" else None
+    assert model["cv"]["best_score"] == approx(np.average(errors, weights=fold_weights))
 
 
 @pytest.mark.parametrize("name", ["ols", "ridge", "lasso"])
