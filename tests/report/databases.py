@@ -40,5 +40,7 @@ def in_duckdb(expression, frame, **types):
 
 def in_postgres(url, expression, frame, **types):
     """The session's zone is not UTC, and had an offset with seconds in it until 1906."""
+    if frame.shape[1] > 1000:  # so many bigints do not fit in one row
+        types = dict.fromkeys(frame, "smallint")
     with psycopg.connect(url, options="-c timezone=Asia/Kolkata") as database:
         return _select(database, "%s", expression, frame, types)

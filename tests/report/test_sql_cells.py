@@ -100,6 +100,11 @@ def test_dates_as_text(client, trend, run):
     assert_as_predict(client, trend, run, dates + refused)
 
 
-def test_levels_in_an_enum(client):
+def test_a_decimal_with_no_whole_digits(client, line, run):
+    assert_as_predict(client, line, run, ["0.25", "-0.5"], "numeric(2,2)")
+
+
+def test_numbers_and_levels_in_an_enum(client, line):
+    assert_as_predict(client, line, in_duckdb, ["1", "2.5", "x"], "ENUM('1', '2.5', 'x')")
     case = train(client, with_levels(["1", "2"]), categorical="code")
     assert_same(in_duckdb(sql(client, case), case.frame(dtype=str), code="ENUM('1', '2')"), case)

@@ -24,32 +24,42 @@ def column_value(column: Column) -> str:
     """The value of a number, true/false or date column."""
     field, gap_value = column.field, sql.number(column.gap_value)
     text = f"LOWER({_text(field)})"
-    results = {}
-    if column.gap_value is not None:
-        results[f"{text} IN {sql.strings([GAP, *sorted(GAPS)])}"] = gap_value
+
+    def unless_na(value: str) -> str:
+        if na_numbers := spellings.na_numbers(field):
+            is_na = f"{value} IN ({', '.join(map(sql.number, na_numbers))})"
+            return sql.first_true({is_na: gap_value, "TRUE": value})
+        return value
+
+    # A plain test comes first. DuckDB looks for repeats in the first condition of each CASE, in a
+    # time that grows with the square of the columns.
+    results = {f"{sql.identifier(field.name)} IS NULL": gap_value}
     if field.na_values:
         results[f"{_text(field)} IN {sql.strings(spellings.na_texts(field))}"] = gap_value
+    if field.type == "number":  # spares most cells the tests of their text
+        results[_is_finite_in_number_column(field)] = unless_na(_stored_number(field))
+    if column.gap_value is not None:
+        results[_is_one_of(text, [GAP, *sorted(GAPS)])] = gap_value
+    for is_valid, value in _readings(field, text).items():
+        results[is_valid] = unless_na(value)
+    return sql.first_true(results)
 
+
+def _readings(field: Field, text: str) -> dict[str, str]:
+    """Tests of a cell's lower-case text, in order, each with the value of a cell that passes."""
     if field.type == "boolean":
-        is_valid = f"{_without_final_zeros(text)} IN {sql.strings(spellings.TRUTH_VALUES)}"
-        value = sql.by_text(_without_final_zeros(text), spellings.TRUTH_VALUES)
-    elif field.type == "date":
+        return {"TRUE": sql.by_text(_without_final_zeros(text), spellings.TRUTH_VALUES)}
+    if field.type == "date":
         spellings.refuse_false_iso_dates(field)
-        is_valid, value = IsoDate(text).is_valid(), IsoDate(text).days()
-    elif field.decimal == ",":
-        results[f"{text} LIKE '%.___' AND {_is_stored_as_text(field)}"] = sql.NULL  # 1.250
-        with_point = f"REPLACE({text}, ',', '.')"
-        is_valid = _is_number(with_point)
-        value = sql.first_true(
-            {f"{text} LIKE '%,%'": sql.as_double(with_point), "TRUE": _stored_number(field)}
-        )
-    else:
-        is_valid, value = _is_number(text), _stored_number(field)
-
-    if na_numbers := spellings.na_numbers(field):
-        is_na = f"{value} IN ({', '.join(map(sql.number, na_numbers))})"
-        value = sql.first_true({is_na: gap_value, "TRUE": value})
-    return sql.first_true(results | {is_valid: value})
+        date = IsoDate(text)
+        return {date.is_valid(): date.days()}
+    readings = {_is_number(text): _stored_number(field)}
+    if field.decimal != ",":
+        return readings
+    with_point = f"REPLACE({text}, ',', '.')"
+    may_be_thousands = f"{text} LIKE '%.___' AND {_is_stored_as_text(field)}"  # 1.250
+    has_comma = f"{text} LIKE '%,%' AND {_is_number(with_point)}"
+    return {may_be_thousands: sql.NULL, has_comma: sql.as_double(with_point)} | readings
 
 
 def lookup_value(lookup: Lookup) -> str:
@@ -100,34 +110,49 @@ def _without_final_zeros(text: str) -> str:
 
 
 def _is_number(text: str) -> str:
-    """The test that lower-case text is a finite number, since no regular expression is shared."""
-    # A space marks the start, so that one sign there is removed, and no second one.
-    unsigned = f"SUBSTR(REPLACE(REPLACE(' ' || {text}, ' -', '_'), ' +', '_'), 2)"
-    mantissa = f"RTRIM(RTRIM({unsigned}, '{DIGITS}'), 'e+-')"
-    ending = f"LTRIM({unsigned}, '{DIGITS}.')"  # such as e-07
-    has_exponent = f"RTRIM({ending}, '{DIGITS}') IN ('e', 'e+', 'e-') AND {_is_decimal(mantissa)}"
-    exponent = sql.as_double(_unless_any_of(f"SUBSTR({ending}, 2)", "", "+", "-"))
+    """The test that lower-case text is a finite number, since no regular expression is shared.
+
+    It uses no IN or NULLIF. DuckDB makes copies of their operands, and then plans a wide model
+    many times more slowly.
+    """
+    ending = f"LTRIM(LTRIM({text}, '+-'), '{DIGITS}.')"  # nothing, or such as e-07
+    first_two = f"SUBSTR(REPLACE({text}, '.', ''), 1, 2)"
+    tests = [
+        _is_one_of(f"RTRIM({ending}, '{DIGITS}')", ["", "e", "e+", "e-"]),
+        f"LTRIM({first_two}, '+-') BETWEEN '0' AND '9z'",  # a digit, after at most one sign
+        f"{text} NOT LIKE '%.%.%'",
+        f"RTRIM({text}, '+-') NOT LIKE '%e'",
+    ]
+    exponent = sql.as_double(f"SUBSTR({ending}, 2) || '.0'")
     is_in_range = f"{exponent} BETWEEN {_SMALLEST_EXPONENT} AND {_LARGEST_EXPONENT}"
-    return sql.first_true({_is_decimal(unsigned): "TRUE", has_exponent: is_in_range})
+    return sql.first_true({" AND ".join(tests): is_in_range})
 
 
-def _is_decimal(text: str) -> str:
-    """The test that text is digits, with at most one point."""
-    return f"TRIM({_unless_any_of(text, '', '.')}, '{DIGITS}') IN ('', '.')"
+def _is_one_of(text: str, choices: list[str]) -> str:
+    """IN for lower-case text, as a search in one string. A capital X parts the choices."""
+    listed = f"X{'X'.join(choices)}X"
+    return f"LENGTH(REPLACE({sql.string(listed)}, 'X' || {text} || 'X', '')) < {len(listed)}"
 
 
-def _unless_any_of(text: str, *excluded: str) -> str:
-    for each in excluded:
-        text = f"NULLIF({text}, {sql.string(each)})"
-    return text
+def _is_number_column(field: Field) -> str:
+    """The test that a column has a type of number. It never holds in SQLite.
+
+    DuckDB and PostgreSQL give a literal the type of the column beside it, so '00' stays as it is
+    only beside text.
+    """
+    cell = sql.identifier(field.name)
+    return f"CAST(CASE WHEN {cell} IS NULL THEN {cell} ELSE '00' END AS TEXT) <> '00'"
+
+
+def _is_finite_in_number_column(field: Field) -> str:
+    is_finite = f"ABS({_stored_number(field)}) < 1e{_LARGEST_EXPONENT + 1}"
+    return sql.first_true({_is_number_column(field): is_finite})
 
 
 def _is_stored_as_text(field: Field) -> str:
     """The test that a cell which looks like a number is text.
 
-    DuckDB and PostgreSQL give a literal the type of the column beside it, so that '01' stays so
-    only beside text. SQLite does not, but it sorts every number before any text.
+    SQLite sorts every number before any text, once COALESCE has hidden the column's type.
     """
     cell = sql.identifier(field.name)
-    keeps_literal = f"CAST(COALESCE(NULLIF({cell}, {cell}), '01') AS TEXT) = '01'"
-    return f"{keeps_literal} AND COALESCE({cell}, {cell}) > '+0'"
+    return f"NOT ({_is_number_column(field)}) AND COALESCE({cell}, {cell}) > '+0'"
