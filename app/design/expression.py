@@ -79,7 +79,7 @@ Expression = Constant | Column | Lookup | Sum | Product | Function
 
 
 @dataclass(frozen=True)
-class Predictor:
+class Computation:
     """All that an export is told of a model."""
 
     name: str

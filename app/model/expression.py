@@ -4,12 +4,12 @@ from app.arrays import Floats
 from app.contract.documents import Label
 from app.design.expression import (
     Column,
+    Computation,
     Constant,
     Expression,
     Function,
     FunctionName,
     Lookup,
-    Predictor,
     Product,
     Sum,
 )
@@ -22,9 +22,9 @@ from app.tables.table import Field
 _INVERSE_OF_LINK: dict[Link, FunctionName] = {"identity": "identity", "logit": "sigmoid"}
 
 
-def predictor_of(model: Model) -> Predictor:
+def computation_of(model: Model) -> Computation:
     """What the model computes, for the rows that `/predict` accepts by default."""
-    return Predictor(
+    return Computation(
         name=model.id,
         features=model.design.schema.fields,
         mean=Function(_INVERSE_OF_LINK[model.response.link], _linear_predictor(model)),

@@ -1,8 +1,8 @@
 """The formats that a model can leave in.
 
-    Model ──predictor_of──▶ Predictor, an expression tree ──to_sql, to_onnx, to_sklearn──▶ a file
+    Model ──computation_of──▶ an expression tree ──to_sql, to_onnx, to_sklearn──▶ a file
 
-A new format is a module with `export(predictor) -> bytes`, named in `ExportFormat` and `EXPORTS`.
+A new format is a module with `export(computation) -> bytes`, named in `ExportFormat` and `EXPORTS`.
 """
 
 from importlib import import_module
@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from app.errors import InvalidError
-from app.model.expression import predictor_of
+from app.model.expression import computation_of
 from app.model.model import Model
 
 ExportFormat = Literal["sklearn", "sql", "onnx"]
@@ -37,5 +37,5 @@ def export_model(model: Model, export_format: ExportFormat) -> bytes:
         detail = "This server lacks the onnx package. Install Ridgeline with its extra, [onnx]."
         raise InvalidError("export_unavailable", detail, "format")
     writer = import_module(f"{__name__}.{EXPORTS[export_format].module}")
-    content: bytes = writer.export(predictor_of(model))
+    content: bytes = writer.export(computation_of(model))
     return content

@@ -15,12 +15,12 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from app.contract.documents import Label
 from app.design.expression import (
     Column,
+    Computation,
     Constant,
     Expression,
     Function,
     FunctionName,
     Lookup,
-    Predictor,
     Product,
     Sum,
     columns_read,
@@ -76,31 +76,31 @@ class Graph:
         return name
 
 
-def export(predictor: Predictor) -> bytes:
+def export(computation: Computation) -> bytes:
     """The serialised graph, with the outputs `predictions` and, for classes, `probabilities`."""
-    graph = Graph(predictor.features)
-    linear = _visit(graph, [predictor.mean.argument])
+    graph = Graph(computation.features)
+    linear = _visit(graph, [computation.mean.argument])
     linear = graph.apply("Reshape", linear, graph.constant([-1]))
-    required = columns_read(predictor.mean)
+    required = columns_read(computation.mean)
     if not required:  # a constant model still needs one input, to count the rows
-        first = predictor.features[0].name
+        first = computation.features[0].name
         required = {first}
         linear = graph.apply("Expand", linear, graph.apply("Shape", first))
-    for field in predictor.features:
+    for field in computation.features:
         if field.name not in required:
             graph.make_optional(field)
 
     linear = graph.apply("Where", graph.apply("IsInf", linear), graph.constant(np.nan), linear)
-    mean = _FUNCTIONS[predictor.mean.name](graph, linear)
-    if predictor.labels is None:
+    mean = _FUNCTIONS[computation.mean.name](graph, linear)
+    if computation.labels is None:
         graph.expose(mean, "predictions")
     else:
-        _expose_labels(graph, linear, predictor.labels)
+        _expose_labels(graph, linear, computation.labels)
         graph.expose(mean, "probabilities")
 
     model = helper.make_model(
         helper.make_graph(
-            graph.nodes, predictor.name, graph.inputs, graph.outputs, graph.initializers
+            graph.nodes, computation.name, graph.inputs, graph.outputs, graph.initializers
         ),
         opset_imports=[helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()],
         ir_version=_IR_VERSION,

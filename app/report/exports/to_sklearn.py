@@ -22,12 +22,12 @@ from sklearn.preprocessing import OrdinalEncoder
 
 from app.design.expression import (
     Column,
+    Computation,
     Constant,
     Expression,
     Function,
     FunctionName,
     Lookup,
-    Predictor,
     Product,
     Sum,
 )
@@ -42,9 +42,9 @@ _REGRESSORS: dict[FunctionName, Any] = {"identity": LinearRegression}
 _CLASSIFIERS: dict[FunctionName, Any] = {"sigmoid": LogisticRegression}
 
 
-def export(predictor: Predictor) -> bytes:
+def export(computation: Computation) -> bytes:
     """The pipeline, as joblib saves it."""
-    linear = predictor.mean.argument
+    linear = computation.mean.argument
     terms = linear.terms if isinstance(linear, Sum) else (linear,)
     intercept = sum(term.value for term in terms if isinstance(term, Constant))
     varying: list[Expression] = [term for term in terms if not isinstance(term, Constant)]
@@ -58,7 +58,7 @@ def export(predictor: Predictor) -> bytes:
     steps = [
         ("names", call("rename", columns=str.strip)),
         ("encode", side_by_side(branches)),
-        ("model", _estimator(predictor, coefficients, intercept)),
+        ("model", _estimator(computation, coefficients, intercept)),
     ]
     file = io.BytesIO()
     joblib.dump(Pipeline(steps), file)
@@ -132,13 +132,13 @@ def _lookups(lookups: Sequence[Lookup]) -> list[Step]:
     ]
 
 
-def _estimator(predictor: Predictor, coefficients: list[float], intercept: float) -> Any:
-    if predictor.labels is None:
-        estimator = _REGRESSORS[predictor.mean.name]()
+def _estimator(computation: Computation, coefficients: list[float], intercept: float) -> Any:
+    if computation.labels is None:
+        estimator = _REGRESSORS[computation.mean.name]()
         estimator.coef_, estimator.intercept_ = np.array(coefficients), intercept
     else:
-        estimator = _CLASSIFIERS[predictor.mean.name]()
-        estimator.classes_ = np.array(predictor.labels)
+        estimator = _CLASSIFIERS[computation.mean.name]()
+        estimator.classes_ = np.array(computation.labels)
         estimator.coef_, estimator.intercept_ = np.array([coefficients]), np.array([intercept])
     estimator.n_features_in_ = len(coefficients)
     return estimator

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 from app.design.expression import (
     Column,
+    Computation,
     Constant,
     Expression,
     Function,
     FunctionName,
     Lookup,
-    Predictor,
     Product,
     Sum,
 )
@@ -24,10 +24,10 @@ _TERMS_IN_A_GROUP = 32  # databases refuse an expression that is 1,000 operators
 _LARGEST_LOG_ODDS = 708  # beyond it, EXP or its reciprocal leaves the range of a normal double
 
 
-def export(predictor: Predictor) -> bytes:
+def export(computation: Computation) -> bytes:
     """The expression of the mean: of a two-class model, the positive class's probability."""
-    _refuse_twin_names(predictor.features)
-    return f"{_visit(predictor.mean)}\n".encode()
+    _refuse_twin_names(computation.features)
+    return f"{_visit(computation.mean)}\n".encode()
 
 
 def _visit(expression: Expression) -> str:
