@@ -20,8 +20,11 @@ _SMALLEST_EXPONENT, _LARGEST_EXPONENT = -323, 289
 _STORED_NAN = ("NaN", "nan")  # as PostgreSQL and DuckDB write it; SQLite stores NULL
 
 
-def column_value(column: Column) -> str:
-    """The value of a number, true/false or date column."""
+def column_value(column: Column, brief: bool) -> str:
+    """The value of a number, true/false or date column.
+
+    If `brief`, text in a number column is left to the database, which may abort at it.
+    """
     field, gap_value = column.field, sql.number(column.gap_value)
     text = f"LOWER({_text(field)})"
 
@@ -36,6 +39,12 @@ def column_value(column: Column) -> str:
     results = {f"{sql.identifier(field.name)} IS NULL": gap_value}
     if field.na_values:
         results[f"{_text(field)} IN {sql.strings(spellings.na_texts(field))}"] = gap_value
+    if brief and field.type == "number" and field.decimal != ",":
+        cell, stored = sql.identifier(field.name), _stored_number(field)
+        if column.gap_value is not None:
+            results[_is_one_of(text, [GAP, *sorted(GAPS)])] = gap_value
+        results[f"{cell} = {stored} AND {_is_finite(field)}"] = unless_na(stored)
+        return sql.first_true(results)
     if field.type == "number":  # spares most cells the tests of their text
         results[_is_finite_in_number_column(field)] = unless_na(_stored_number(field))
     if column.gap_value is not None:
@@ -144,9 +153,12 @@ def _is_number_column(field: Field) -> str:
     return f"CAST(CASE WHEN {cell} IS NULL THEN {cell} ELSE '00' END AS TEXT) <> '00'"
 
 
+def _is_finite(field: Field) -> str:
+    return f"ABS({_stored_number(field)}) < 1e{_LARGEST_EXPONENT + 1}"
+
+
 def _is_finite_in_number_column(field: Field) -> str:
-    is_finite = f"ABS({_stored_number(field)}) < 1e{_LARGEST_EXPONENT + 1}"
-    return sql.first_true({_is_number_column(field): is_finite})
+    return sql.first_true({_is_number_column(field): _is_finite(field)})
 
 
 def _is_stored_as_text(field: Field) -> str:

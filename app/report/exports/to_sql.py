@@ -15,37 +15,41 @@ from app.design.expression import (
     Lookup,
     Product,
     Sum,
+    columns_read,
 )
 from app.errors import InvalidError
 from app.report.exports import sql_cells, sql_syntax
 from app.tables.table import Field
 
 _TERMS_IN_A_GROUP = 32  # databases refuse an expression that is 1,000 operators deep
+# No table in PostgreSQL has more. Past it, DuckDB would take minutes to plan the full checks.
+_MOST_COLUMNS_CHECKED_IN_FULL = 1600
 _LARGEST_LOG_ODDS = 708  # beyond it, EXP or its reciprocal leaves the range of a normal double
 
 
 def export(computation: Computation) -> bytes:
     """The expression of the mean: of a two-class model, the positive class's probability."""
     _refuse_twin_names(computation.features)
-    return f"{_visit(computation.mean)}\n".encode()
+    brief = len(columns_read(computation.mean)) > _MOST_COLUMNS_CHECKED_IN_FULL
+    return f"{_visit(computation.mean, brief)}\n".encode()
 
 
-def _visit(expression: Expression) -> str:
+def _visit(expression: Expression, brief: bool) -> str:
     """SQL that can stand beside any operator without more parentheses."""
     match expression:
         case Constant():
             # PostgreSQL would take the bare literal for a decimal.
             return sql_syntax.as_double(sql_syntax.number(expression.value))
         case Column():
-            return sql_cells.column_value(expression)
+            return sql_cells.column_value(expression, brief)
         case Lookup():
             return sql_cells.lookup_value(expression)
         case Sum():
-            return _sum([_visit(term) for term in expression.terms])
+            return _sum([_visit(term, brief) for term in expression.terms])
         case Product():
-            return f"({' * '.join(map(_visit, expression.factors))})"
+            return f"({' * '.join(_visit(factor, brief) for factor in expression.factors)})"
         case Function():
-            return _FUNCTIONS[expression.name](_visit(expression.argument))
+            return _FUNCTIONS[expression.name](_visit(expression.argument, brief))
 
 
 def _sum(terms: list[str]) -> str:
