@@ -15,7 +15,7 @@ Alpha = TypeVar("Alpha", float, Floats)
 class Family:
     """lambda1 = l1 · alpha · r and lambda2 = l2 · alpha · (1 − r), times n if `per_row`."""
 
-    loss: LossName
+    loss: LossName  # its file in app/solvers/losses
     scoring: Scoring
     l1: float
     l2: float
@@ -36,7 +36,12 @@ class Family:
         """The quantile that a pinball loss aims at: the median, unless the model takes another."""
         return asked if self.takes_quantile and asked is not None else 0.5
 
+    def loss_parameters(self, quantile: float | None) -> dict[str, float]:
+        """The arguments of the loss's class, from the options as sent."""
+        return {"quantile": self.quantile(quantile)} if self.loss == "pinball" else {}
+
     def lambdas(self, alpha: Alpha, l1_ratio: float, n: float) -> tuple[Alpha, Alpha]:
+        """lambda1 and lambda2, for rows whose total weight is n."""
         strength = alpha * (n if self.per_row else 1.0)
         return strength * (self.l1 * l1_ratio), strength * (self.l2 * (1 - l1_ratio))
 

@@ -1,8 +1,16 @@
-"""What a fit minimises, row by row. Each loss is one file."""
+"""What a fit minimises, row by row. Each loss is one file, which holds the class of its name."""
+
+from importlib import import_module
 
 from app.solvers.losses.base import Domain, Loss, SmoothLoss
 from app.solvers.losses.logistic import Logistic
 from app.solvers.losses.pinball import Pinball
 from app.solvers.losses.squared import Squared
 
-__all__ = ["Domain", "Logistic", "Loss", "Pinball", "SmoothLoss", "Squared"]
+__all__ = ["Domain", "Logistic", "Loss", "Pinball", "SmoothLoss", "Squared", "loss_named"]
+
+
+def loss_named(name: str, **parameters: float) -> Loss:
+    """The loss that a row of the table of families names: "pinball" is `Pinball` in pinball.py."""
+    loss: Loss = getattr(import_module(f"{__name__}.{name}"), name.title())(**parameters)
+    return loss

@@ -15,6 +15,8 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 
+_ROUNDING = 1e-14  # of a weighted mean
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -30,6 +32,12 @@ class Domain:
         above_low = y >= self.low if self.includes_low else y > self.low
         below_high = y <= self.high if self.includes_high else y < self.high
         return above_low & below_high
+
+    def is_at_an_end(self, mean: float) -> bool:
+        """Whether targets with this mean all lie at one end of the interval, but for rounding."""
+        width = self.high - self.low
+        margin = _ROUNDING * width if np.isfinite(width) else 0.0
+        return mean <= self.low + margin or mean >= self.high - margin
 
 
 class Loss(ABC):

@@ -1,139 +1,114 @@
 """Minimises βᵀGβ − 2cᵀβ + penalty exactly, by Newton steps on the coefficients that may move.
 
-Osborne, Presnell and Turlach (2000), with bounds. The *members* are the coefficients that lie
-strictly between two breakpoints (a bound, or zero under an L1 penalty), where the objective is a
-plain quadratic. A step stops at the first breakpoint, and that member leaves; after a full step,
-those that violate their optimality condition join. The members' Cholesky factor is updated, not
-recomputed, so the cost does not depend on how correlated the columns are.
+The active-set method of Osborne, Presnell and Turlach (2000), with bounds. A coefficient's
+*breakpoints* are its bounds and, under an L1 penalty, zero. The *active* terms lie strictly between
+two of them, so their signs s are fixed, and half the objective is a plain quadratic in them:
 
-`matrix` is G itself if `is_gram`, else it has a row for each term and G = matrix · matrixᵀ.
+    subgradient = Gβ − c + λ2·factor·β + kink·s,   where kink = λ1·factor / 2
+    Hessian     = G + λ2·diag(factor)
+
+A Newton step goes to its minimum, or stops at the first breakpoint, and that term leaves. After a
+full step, terms that violate their optimality condition join. The objective falls with each step,
+so no active set returns. The Hessian's Cholesky factor is updated, not recomputed, and the cost
+does not depend on how correlated the terms are.
+
+Everything here is of half the objective. active_terms.py explains the arguments that it shares.
 """
 
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.solvers.compiled import compiled
-from app.solvers.quadratic import cholesky
-from app.solvers.quadratic.cholesky import dot, subtract_multiple
+from app.solvers.quadratic import active_terms, cholesky
+from app.solvers.vectors import add_multiple, dot
 
-# Added to the factor's diagonal. Where members are collinear, the step then runs along the flat
-# direction to a breakpoint. It cannot bias the answer: each step starts from the true gradient.
-_DAMPING = 1e-12
-_ROUNDING = 8 * float(np.finfo(np.float64).eps)
+_ROUNDING = 8 * float(np.finfo(np.float64).eps)  # of a sum, as a share of its parts' sizes
+_MAX_STEPS, _MAX_STEPS_PER_TERM = 100, 2  # for each penalty; the two add up
+_JOINING, _ACTIVE_PER_JOINING = 8, 4  # a step admits 8 terms, and one more for every 4 active
+_ACTIVE_PER_STEP = 40  # a new factor costs about one step for this many active terms
 
 
 @compiled()
-def _descent(
-    matrix: Floats, is_gram: bool, linear: Floats, beta: Floats, among: Ints, out: Floats
+def _update_gradient(
+    matrix: Floats, is_root: bool, xty: Floats, beta: Floats, among: Ints, gradient: Floats
 ) -> None:
-    """Sets `out` to c − Gβ for the terms in `among`."""
-    combined = np.zeros(matrix.shape[1])
+    """Sets `gradient` to Gβ − c for the terms `among`."""
+    product = np.zeros(matrix.shape[1])
     for j in among:
         if beta[j] != 0.0:
-            subtract_multiple(combined, beta[j], matrix[j])
+            add_multiple(product, beta[j], matrix[j])
     for j in among:
-        out[j] = linear[j] + (combined[j] if is_gram else dot(matrix[j], combined))
+        gradient[j] = (dot(matrix[j], product) if is_root else product[j]) - xty[j]
 
 
 @compiled()
-def _pull(descent: float, beta: float, kink: float, low: float, high: float) -> float:
-    """The rate at which one coefficient can lower the objective, signed by its direction."""
-    up = descent - (kink if beta >= 0 else -kink)
-    if up > 0 and beta < high:
-        return up
-    down = descent + (kink if beta <= 0 else -kink)
-    return down if down < 0 and beta > low else 0.0
+def _subgradient(smooth: float, beta: float, kink: float, low: float, high: float) -> float:
+    """`Penalty.subgradient` for one coefficient, whose slope is `smooth` but for the kink."""
+    right_slope = smooth + (kink if beta >= 0 else -kink)
+    if right_slope < 0 and beta < high:
+        return right_slope
+    left_slope = smooth + (kink if beta > 0 else -kink)
+    if left_slope > 0 and beta > low:
+        return left_slope
+    return 0.0
 
 
 @compiled()
-def _segment(
-    beta: float, direction: float, kink: float, low: float, high: float
+def _breakpoints(
+    beta: float, subgradient: float, kink: float, low: float, high: float
 ) -> tuple[float, float]:
-    """The breakpoints on either side of a coefficient that is about to move in `direction`."""
+    """The breakpoints on either side of a coefficient that is about to move downhill."""
     if kink == 0:
         return low, high
-    if beta > 0 or (beta == 0 and direction > 0):
+    if beta > 0 or (beta == 0 and subgradient < 0):
         return max(low, 0.0), high
     return low, min(high, 0.0)
 
 
 @compiled()
-def _join(
-    matrix: Floats, is_gram: bool, upper: Floats, members: Ints, new: int, diagonal: float
-) -> Floats:
-    column = np.empty(len(members))
-    for at, j in enumerate(members):
-        column[at] = matrix[new, j] if is_gram else dot(matrix[new], matrix[j])
-    return cholesky.append(upper, column, diagonal * (1 + _DAMPING), diagonal * _DAMPING)
+def _step(
+    upper: Floats,
+    active: Ints,
+    count: int,
+    beta: Floats,
+    subgradient: Floats,
+    floors: Floats,
+    ceilings: Floats,
+) -> int:
+    """Moves the active terms to their minimum. Returns how many met no breakpoint on the way."""
+    step = np.empty(count)
+    while count:
+        for at in range(count):
+            step[at] = -subgradient[active[at]]
+        cholesky.solve(upper, step[:count])
 
-
-@compiled()
-def _refactor(matrix: Floats, is_gram: bool, members: Ints, diagonal: Floats) -> Floats:
-    size = len(members)
-    if is_gram:
-        block = np.empty((size, size))
-        for a in range(size):
-            for b in range(size):
-                block[a, b] = matrix[members[a], members[b]]
-    else:
-        rows = matrix[members]
-        block = rows @ rows.T
-    for a in range(size):
-        block[a, a] = diagonal[members[a]] * (1 + _DAMPING)
-    upper = np.empty((size + 24, size + 24))
-    try:
-        lower = np.linalg.cholesky(block)
-    except Exception:  # rounding made it indefinite; appending keeps each pivot positive
-        for a in range(size):
-            cholesky.append(upper, block[a, :a], block[a, a], block[a, a] * _DAMPING)
-        return upper
-    for a in range(size):
-        for b in range(a, size):
-            upper[a, b] = lower[b, a]
-    return upper
-
-
-@compiled()
-def _leave(upper: Floats, members: Ints, size: int, at: int) -> int:
-    cholesky.remove(upper, size, at)
-    for i in range(at, size - 1):
-        members[i] = members[i + 1]
-    return size - 1
-
-
-@compiled()
-def _step(upper: Floats, members: Ints, size: int, beta: Floats, pull: Floats, ends: Floats) -> int:
-    """Moves the members to their minimum, less those that meet a breakpoint on the way."""
-    step = np.empty(size)
-    while size:
-        for at in range(size):
-            step[at] = pull[members[at]]
-        cholesky.solve(upper, step[:size])
-        reach = np.full(size, np.inf)
+        room = np.full(count, np.inf)  # the share of the step at which each meets a breakpoint
         share = 1.0
-        for at in range(size):
+        for at in range(count):
             if step[at] != 0.0:
-                j = members[at]
-                reach[at] = (ends[j, int(step[at] > 0)] - beta[j]) / step[at]
-                share = min(share, reach[at])
-        for at in range(size - 1, -1, -1):
-            j = members[at]
-            beta[j] = min(max(beta[j] + share * step[at], ends[j, 0]), ends[j, 1])
-            pull[j] *= 1 - share
-            if reach[at] <= share:
-                beta[j] = ends[j, int(step[at] > 0)]
-                size = _leave(upper, members, size, at)
+                j = active[at]
+                ahead = ceilings[j] if step[at] > 0 else floors[j]
+                room[at] = (ahead - beta[j]) / step[at]
+                share = min(share, room[at])
+
+        for at in range(count - 1, -1, -1):
+            j = active[at]
+            beta[j] = min(max(beta[j] + share * step[at], floors[j]), ceilings[j])
+            subgradient[j] *= 1 - share  # it is linear along the step, and 0 at its end
+            if room[at] <= share:
+                beta[j] = ceilings[j] if step[at] > 0 else floors[j]
+                count = active_terms.leave(upper, active, count, at)
         if share == 1.0:
             break
-    return size
+    return count
 
 
 @compiled()
-def _strongest(pull: Floats, diagonal: Floats, terms: Ints, most: int) -> Ints:
+def _most_promising(subgradient: Floats, diagonal: Floats, terms: Ints, most: int) -> Ints:
     """The terms whose own move would gain most, best first."""
     gains = np.empty(len(terms))
     for at, j in enumerate(terms):
-        gains[at] = pull[j] * pull[j] / diagonal[j]
+        gains[at] = abs(subgradient[j]) / np.sqrt(diagonal[j])  # the root of twice the gain
     chosen = np.empty(min(most, len(terms)), np.int64)
     for place in range(len(chosen)):
         best = np.argmax(gains)
@@ -146,87 +121,102 @@ def _strongest(pull: Floats, diagonal: Floats, terms: Ints, most: int) -> Ints:
     "i8, f8[::1], f8[:,::1], i8[::1], i8, f8, f8[:,::1], b1[::1]"
 )
 def walk_path(
+    # The objective, and the terms that may move.
     matrix: Floats,
-    is_gram: bool,
-    squares: Floats,
-    linear: Floats,
+    is_root: bool,
+    gram_diagonal: Floats,
+    xty: Floats,
     factors: Floats,
     low: Floats,
     high: Floats,
     among: Ints,
+    # The path, and when to stop.
     l1s: Floats,
     l2s: Floats,
     tolerance: float,
-    most_members: int,
+    most_active: int,
+    # Where the last call ended. The arrays are updated in place.
     beta: Floats,
     upper: Floats,
-    members: Ints,
-    size: int,
+    active: Ints,
+    count: int,
     factored_l2: float,
-    out: Floats,
+    # The results: (penalties, terms) and (penalties,).
+    betas: Floats,
     converged: Bools,
 ) -> tuple[int, Floats, int, float]:
-    """Fills `out` with a solution for each penalty, moving only the terms in `among`.
+    """Fills in a solution for each penalty, unless more than `most_active` terms become active.
 
-    Returns how many are done (fewer if the members outgrew `most_members`), then the factor, its
-    size and the λ2 in it, for the next call. A factor made at a larger λ2 still gives descent
-    steps, so it is kept until the extra steps have cost about as much as a new one.
+    Returns how many penalties are done; then `upper`, `count` and `factored_l2` for the next call.
+    A factor made at a larger λ2 still gives steps that go downhill, so it is kept until the extra
+    steps have cost about as much as a new one.
     """
     terms = len(beta)
-    descent, pull, diagonal = np.empty(terms), np.empty(terms), squares + factored_l2 * factors
-    ends, outsiders = np.empty((terms, 2)), np.empty(len(among), np.int64)
-    is_member, norms = np.zeros(terms, np.bool_), np.sqrt(squares)
-    _descent(matrix, is_gram, linear, beta, among, descent)
+    gradient, subgradient = np.empty(terms), np.empty(terms)
+    floors, ceilings = np.empty(terms), np.empty(terms)
+    violators, is_active = np.empty(len(among), np.int64), np.zeros(terms, np.bool_)
+    lengths, diagonal = np.sqrt(gram_diagonal), gram_diagonal + factored_l2 * factors
+    _update_gradient(matrix, is_root, xty, beta, among, gradient)
     extra_steps = 0
     for index in range(len(l1s)):
-        kink, l2 = l1s[index] / 2, l2s[index]
-        for turn in range(100 + 2 * len(among)):
-            # Members on a breakpoint leave, and free coefficients that are none must join.
-            for at in range(size - 1, -1, -1):
-                j = members[at]
-                if beta[j] in (low[j], high[j]) or (beta[j] == 0 and kink * factors[j] > 0):
-                    size = _leave(upper, members, size, at)
-            for at in range(size):
-                is_member[members[at]] = True
-            noise = 0.0
+        half_l1, l2 = l1s[index] / 2, l2s[index]
+        for turn in range(_MAX_STEPS + _MAX_STEPS_PER_TERM * len(among)):
+            # 1. Terms that stand on a breakpoint leave.
+            for at in range(count - 1, -1, -1):
+                j = active[at]
+                if beta[j] in (low[j], high[j]) or (beta[j] == 0 and half_l1 * factors[j] > 0):
+                    count = active_terms.leave(upper, active, count, at)
+
+            # 2. Test each optimality condition. Since |G_jk| ≤ length_j · length_k, the parts of
+            # (Gβ)_j add up to at most length_j · fit_size, which bounds its rounding.
+            for j in active[:count]:
+                is_active[j] = True
+            fit_size = 0.0
             for j in among:
-                noise += norms[j] * abs(beta[j])
-            waiting, unsettled = 0, False
+                fit_size += lengths[j] * abs(beta[j])
+            waiting, active_unsettled = 0, False
             for j in among:
-                ridge = l2 * factors[j] * beta[j]
-                pull[j] = _pull(descent[j] - ridge, beta[j], kink * factors[j], low[j], high[j])
-                allowed = tolerance * (kink * factors[j] + abs(ridge))
-                if abs(pull[j]) > allowed + _ROUNDING * (norms[j] * noise + abs(linear[j])):
-                    if is_member[j]:
-                        unsettled = True
+                kink, ridge = half_l1 * factors[j], l2 * factors[j] * beta[j]
+                subgradient[j] = _subgradient(gradient[j] + ridge, beta[j], kink, low[j], high[j])
+                rounding = _ROUNDING * (lengths[j] * fit_size + abs(xty[j]))
+                if abs(subgradient[j]) > tolerance * (kink + abs(ridge)) + rounding:
+                    if is_active[j]:
+                        active_unsettled = True
                     else:
-                        outsiders[waiting] = j
+                        violators[waiting] = j
                         waiting += 1
-                is_member[j] = False
-            if not (waiting or unsettled):
+                is_active[j] = False
+            if not (waiting or active_unsettled):
                 converged[index] = True
                 break
-            if size > most_members:
-                return index, upper, size, factored_l2
+            if count > most_active:
+                return index, upper, count, factored_l2
 
-            if l2 != factored_l2 and (l2 > factored_l2 or extra_steps >= size // 40):
-                factored_l2, extra_steps, diagonal = l2, 0, squares + l2 * factors
-                if size:
-                    upper = _refactor(matrix, is_gram, members[:size], diagonal)
-            if turn == 0 and unsettled:
-                waiting = 0  # after the members' move to a new penalty, most no longer violate
+            # 3. Renew the factor if it no longer serves this λ2.
+            worn_out = extra_steps >= count // _ACTIVE_PER_STEP
+            if l2 > factored_l2 or (l2 < factored_l2 and worn_out):
+                factored_l2, extra_steps, diagonal = l2, 0, gram_diagonal + l2 * factors
+                if count:
+                    upper = active_terms.refactor(matrix, is_root, diagonal, active[:count])
+
+            # 4. The most promising violators join.
+            if turn == 0 and active_unsettled:
+                waiting = 0  # once the active terms have moved to a new penalty, few still violate
             elif not waiting:
                 extra_steps += 1
-            for j in _strongest(pull, diagonal, outsiders[:waiting], 8 + size // 4):
-                upper = _join(matrix, is_gram, upper, members[:size], j, diagonal[j])
-                members[size] = j
-                size += 1
-            for j in members[:size]:
-                ends[j, 0], ends[j, 1] = _segment(
-                    beta[j], pull[j], kink * factors[j], low[j], high[j]
+            most = _JOINING + count // _ACTIVE_PER_JOINING
+            for j in _most_promising(subgradient, diagonal, violators[:waiting], most):
+                upper = active_terms.join(matrix, is_root, diagonal, upper, active, count, j)
+                count += 1
+
+            # 5. Step.
+            for j in active[:count]:
+                kink = half_l1 * factors[j]
+                floors[j], ceilings[j] = _breakpoints(
+                    beta[j], subgradient[j], kink, low[j], high[j]
                 )
-            size = _step(upper, members, size, beta, pull, ends)
-            _descent(matrix, is_gram, linear, beta, among, descent)
+            count = _step(upper, active, count, beta, subgradient, floors, ceilings)
+            _update_gradient(matrix, is_root, xty, beta, among, gradient)
         for j in among:
-            out[index, j] = beta[j]
-    return len(l1s), upper, size, factored_l2
+            betas[index, j] = beta[j]
+    return len(l1s), upper, count, factored_l2

@@ -1,57 +1,90 @@
 """One ridge or OLS solution, by the cheapest factorisation that keeps its digits.
 
-Cross-products square the condition number, so they are trusted only while it is moderate. Every
-column is first brought to length one, so that no choice of units can make one look negligible.
+Cross-products square the condition number, so they are trusted only while it is moderate (Golub
+and Van Loan, Matrix Computations, section 5.3). Every term is first brought to length one, so that
+no choice of units can make one look negligible.
 """
 
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 
 from app.arrays import Floats
 
-# A combination of unit columns that is shorter than this, plus their rounding, is zero.
+# A combination of unit terms that is shorter than this, plus their rounding, is zero.
 COLLINEAR = 1e-11
+_MOST_ROUNDING = 0.5  # of a combination's length: with more, it may be nothing but rounding
+_TRACE = 1e-6  # a term with a smaller part in the null vectors is there by rounding alone
 
 
-class Columns(Protocol):
-    """A least-squares problem |Xβ − y|², in forms of rising cost."""
+class System(Protocol):
+    """The least-squares system Xβ ≈ y, in forms of rising cost."""
 
     @property
     def gram(self) -> Floats:
-        """XᵀX."""
+        """XᵀX, (terms, terms)."""
 
     @property
-    def linear(self) -> Floats:
-        """Xᵀy."""
+    def xty(self) -> Floats:
+        """Xᵀy, (terms,)."""
 
     @property
     def rounding(self) -> Floats:
-        """The length of each column's rounding error."""
+        """The length of the rounding error in each term's values, (terms,)."""
 
     def lengths(self, directions: Floats) -> Floats:
-        """|Xd| for each column d, from the rows themselves."""
+        """|Xd| for each d in `directions` (terms, count), from the rows themselves."""
 
     def root(self) -> tuple[Floats, Floats]:
         """A and b with AᵀA = XᵀX and Aᵀb = Xᵀy, made without squaring."""
 
 
+@dataclass(frozen=True)
+class DenseSystem:
+    """A `System` in memory, whose values are taken as exact."""
+
+    columns: Floats  # (terms, rows)
+    y: Floats  # (rows,)
+
+    @cached_property
+    def gram(self) -> Floats:
+        return self.columns @ self.columns.T
+
+    @cached_property
+    def xty(self) -> Floats:
+        return self.columns @ self.y
+
+    @property
+    def rounding(self) -> Floats:
+        return np.zeros(len(self.columns))
+
+    def lengths(self, directions: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(directions.T @ self.columns, axis=1))
+
+    def root(self) -> tuple[Floats, Floats]:
+        return self.columns.T, self.y
+
+
 class LeastSquares(NamedTuple):
-    beta: Floats  # the shortest of the minimisers
-    inverse_root: Floats  # W with WWᵀ the pseudo-inverse of XᵀX + ridge
-    null: Floats  # orthonormal columns that X sends to zero
+    """A solution, and what its factorisation shows of the terms."""
+
+    beta: Floats  # (terms,): the shortest of the minimisers
+    inverse_root: Floats  # (terms, rank): W, with WWᵀ the pseudo-inverse of XᵀX + ridge
+    null: Floats  # (terms, terms − rank): orthonormal directions that X sends to zero
 
 
-def least_squares(columns: Columns, ridge: Floats, max_condition: float) -> LeastSquares:
-    """Minimises |Xβ − y|² + Σ ridge·β²."""
-    norms = np.sqrt(columns.gram.diagonal() + ridge)
-    unit = (columns.gram + np.diag(ridge)) / norms / norms[:, None]
-    solution = (
-        _by_cholesky(columns, unit, norms, max_condition)
-        or (None if ridge.any() else _by_eigenvectors(columns, unit, norms, max_condition))
-        or _by_root(columns, ridge, norms)
-    )
+def least_squares(system: System, ridge: Floats, max_condition: float) -> LeastSquares:
+    """Minimises |Xβ − y|² + Σ ridge·β². `max_condition` is the most at which XᵀX is trusted."""
+    norms = np.sqrt(system.gram.diagonal() + ridge)
+    unit_gram = (system.gram + np.diag(ridge)) / norms / norms[:, None]
+    solution = _by_cholesky(system, unit_gram, norms, max_condition)
+    if solution is None and not ridge.any():
+        solution = _by_eigenvectors(system, unit_gram, norms, max_condition)
+    if solution is None:
+        solution = _by_svd(system, ridge, norms)
     return _shortest(solution, norms)
 
 
@@ -61,65 +94,63 @@ def triangular_factor(matrix: Floats) -> Floats:
 
 
 def _by_cholesky(
-    columns: Columns, unit: Floats, norms: Floats, max_condition: float
+    system: System, unit_gram: Floats, norms: Floats, max_condition: float
 ) -> LeastSquares | None:
+    """For terms that are far from collinear. With G = UᵀU, |U⁻¹|² bounds 1 / least eigenvalue."""
     try:
-        upper = np.linalg.cholesky(unit).T
+        upper = np.linalg.cholesky(unit_gram).T
     except np.linalg.LinAlgError:
         return None
-    inverse: Any = lapack.dtrtri(upper)[0] if len(upper) else upper
-    blur = np.linalg.norm(inverse * (columns.rounding / norms)[:, None])
-    if np.linalg.norm(inverse) ** 2 > max_condition or blur > 0.5:
+    inverse_root: Floats = lapack.dtrtri(upper)[0] if len(upper) else upper
+    rounding = np.linalg.norm(inverse_root * (system.rounding / norms)[:, None])
+    if np.linalg.norm(inverse_root) ** 2 > max_condition or rounding > _MOST_ROUNDING:
         return None
-    return _through(inverse, columns.linear / norms, np.empty((len(unit), 0)))
+    beta = inverse_root @ (system.xty / norms @ inverse_root)
+    return LeastSquares(beta, inverse_root, null=np.empty((len(norms), 0)))
 
 
 def _by_eigenvectors(
-    columns: Columns, unit: Floats, norms: Floats, max_condition: float
+    system: System, unit_gram: Floats, norms: Floats, max_condition: float
 ) -> LeastSquares | None:
     """For the usual cause of a singular matrix: the rows confirm an exact collinearity."""
-    values, vectors = np.linalg.eigh(unit)
-    zero = _zero_length(columns, vectors, norms)
+    values, vectors = np.linalg.eigh(unit_gram)
+    zero = _zero_length(system, vectors, norms)
     small = values < np.maximum(1 / max_condition, zero**2)
     null = vectors[:, small]
-    if small.any() and (columns.lengths(null / norms[:, None]) > zero[small]).any():
+    if small.any() and (system.lengths(null / norms[:, None]) > zero[small]).any():
         return None
-    return _through(vectors[:, ~small] / np.sqrt(values[~small]), columns.linear / norms, null)
+    inverse_root = vectors[:, ~small] / np.sqrt(values[~small])
+    return LeastSquares(inverse_root @ (system.xty / norms @ inverse_root), inverse_root, null)
 
 
-def _by_root(columns: Columns, ridge: Floats, norms: Floats) -> LeastSquares:
-    root, target = columns.root()
-    stacked = np.vstack([root, np.diag(np.sqrt(ridge))]) / norms
-    left, values, right = np.linalg.svd(stacked, full_matrices=False)
+def _by_svd(system: System, ridge: Floats, norms: Floats) -> LeastSquares:
+    """For any terms. The penalty is written as more rows, √ridge · β ≈ 0."""
+    root, root_y = system.root()
+    matrix = np.vstack([root, np.diag(np.sqrt(ridge))]) / norms
+    y = np.append(root_y, np.zeros(len(ridge)))
+    left, singular_values, right = np.linalg.svd(matrix, full_matrices=False)
     vectors = right.T
-    kept = values > _zero_length(columns, vectors, norms)
-    inverse = vectors[:, kept] / values[kept]
-    onto = left[: len(root), kept]
-    beta = inverse @ (target @ onto)
-    beta += inverse @ (left[:, kept].T @ (np.append(target, 0 * ridge) - stacked @ beta))
-    return LeastSquares(beta, inverse, vectors[:, ~kept])
+    kept = singular_values > _zero_length(system, vectors, norms)
+    inverse_root, left = vectors[:, kept] / singular_values[kept], left[:, kept]
+    beta = inverse_root @ (y @ left)
+    beta += inverse_root @ ((y - matrix @ beta) @ left)  # one round of iterative refinement
+    return LeastSquares(beta, inverse_root, null=vectors[:, ~kept])
 
 
-def _zero_length(columns: Columns, vectors: Floats, norms: Floats) -> Floats:
-    length: Floats = COLLINEAR + (columns.rounding / norms) @ np.abs(vectors)
+def _zero_length(system: System, vectors: Floats, norms: Floats) -> Floats:
+    """For each combination of unit terms in `vectors`, the length up to which it counts as zero."""
+    length: Floats = COLLINEAR + (system.rounding / norms) @ np.abs(vectors)
     return length
 
 
-def _through(inverse: Floats, linear: Floats, null: Floats) -> LeastSquares:
-    return LeastSquares(inverse @ (linear @ inverse), inverse, null)
-
-
-def _shortest(solution: LeastSquares, norms: Floats) -> LeastSquares:
-    """Back in the columns' own lengths, with nothing along the null directions."""
-    beta, inverse, null = (
-        solution.beta / norms,
-        solution.inverse_root / norms[:, None],
-        solution.null,
-    )
+def _shortest(unit: LeastSquares, norms: Floats) -> LeastSquares:
+    """Back in the terms' own lengths, with nothing along the null directions."""
+    beta, inverse_root = unit.beta / norms, unit.inverse_root / norms[:, None]
+    null = np.zeros_like(unit.null)
     if null.size:
-        # Rounding puts a trace of every column in a null vector; a short column would magnify it.
-        involved = np.linalg.norm(null, axis=1) > 1e-6
-        null = np.zeros_like(null)
-        null[involved] = np.linalg.qr(solution.null[involved] / norms[involved, None])[0]
-        beta, inverse = beta - null @ (beta @ null), inverse - null @ (null.T @ inverse)
-    return LeastSquares(beta, inverse, null)
+        # Rounding puts a trace of every term in a null vector; a short term would magnify it.
+        involved = np.linalg.norm(unit.null, axis=1) > _TRACE
+        null[involved] = np.linalg.qr(unit.null[involved] / norms[involved, None]).Q
+        beta = beta - null @ (beta @ null)
+        inverse_root = inverse_root - null @ (null.T @ inverse_root)
+    return LeastSquares(beta, inverse_root, null)

@@ -1,6 +1,7 @@
-"""The penalised quadratic solver behind the lasso, the elastic net, bounds and logistic fits."""
+"""The penalised quadratic solver behind the lasso, the elastic net, bounds and Newton's steps."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,99 +10,108 @@ from app.solvers.penalty import Penalty
 from app.solvers.quadratic.active_set import walk_path
 from app.solvers.quadratic.dual_newton import DualNewton
 
-_TINY = 1e-300
-_FEW_MEMBERS = 150  # so small a factor costs less than the dual's steps, however few the rows
+_LEAST_DIAGONAL = 1e-300  # so that a term of zeros divides nothing by zero
+_FEW_ACTIVE = 150  # so small a factor costs less than the dual's steps, however few the rows
+
+
+class QuadraticPath(NamedTuple):
+    """The minimisers along a path of penalties."""
+
+    betas: Floats  # (penalties, terms)
+    converged: Bools  # (penalties,)
 
 
 class Quadratic:
     """Minimises βᵀGβ − 2cᵀβ + penalty for one G, and keeps its factors from call to call.
 
-    `matrix` is G if `is_gram`, else it has a row for each term and G = matrix · matrixᵀ.
+    `matrix` is G (terms, terms); or if `is_root`, R (terms, rows) with G = RRᵀ. The active-set
+    method does the work until more terms are active than there are rows. The dual's systems are
+    then the smaller, and it takes over if every term bears a ridge penalty.
     """
 
-    def __init__(self, matrix: Floats, is_gram: bool, penalty: Penalty) -> None:
-        self.matrix, self.is_gram, self.penalty = np.ascontiguousarray(matrix), is_gram, penalty
-        squares = matrix.diagonal() if is_gram else np.einsum("ij,ij->i", matrix, matrix)
-        self._squares = np.maximum(squares, _TINY)
-        self._everything = np.arange(len(matrix))
-        self._members = np.empty(len(matrix), np.int64)
-        self._upper, self._size, self._factored_l2 = np.empty((0, 0)), 0, 0.0
-        self._has_dual = not is_gram and bool(penalty.factors.all())
+    def __init__(self, matrix: Floats, penalty: Penalty, *, is_root: bool = False) -> None:
+        self._matrix, self._is_root, self._penalty = np.ascontiguousarray(matrix), is_root, penalty
+        diagonal = np.einsum("ij,ij->i", matrix, matrix) if is_root else matrix.diagonal()
+        self._diagonal = np.maximum(diagonal, _LEAST_DIAGONAL)
+        self._all_terms = np.arange(len(matrix))
+        self._has_dual = is_root and bool(penalty.factors.all())
+        # What `walk_path` carries from one call to the next.
+        self._active = np.empty(len(matrix), np.int64)
+        self._active_count = 0
+        self._upper = np.empty((0, 0))
+        self._factored_l2 = 0.0
 
     def times(self, beta: Floats, among: Ints | None = None) -> Floats:
-        """Gβ, for one β or for a row of each. `among` must hold the non-zero terms."""
-        half = beta @ self.matrix if among is None else beta[..., among] @ self.matrix[among]
-        return half if self.is_gram else half @ self.matrix.T
+        """Gβ, for β of (terms,) or (count, terms). `among` must hold the non-zero terms."""
+        product = beta @ self._matrix if among is None else beta[..., among] @ self._matrix[among]
+        return product @ self._matrix.T if self._is_root else product
 
     def path(
         self,
-        linear: Floats,
+        xty: Floats,
         l1s: Floats,
         l2s: Floats,
         start: Floats,
         tolerance: float,
         among: Ints | None = None,
-    ) -> tuple[Floats, Bools]:
-        """A row of coefficients for each penalty, and whether it converged.
+    ) -> QuadraticPath:
+        """The minimiser at each penalty for c = `xty`, beginning at the coefficients `start`.
 
-        `among` must hold `start`'s non-zero terms.
-
-        Each optimality condition holds to `tolerance` times its penalty, or to rounding.
+        Each optimality condition holds to `tolerance` times its penalty, or to rounding. Only the
+        terms `among` move, and they must include those that are non-zero in `start`.
         """
-        out, beta = np.zeros((len(l1s), len(start))), start.copy()
-        crowd, converged = len(start), np.zeros(len(l1s), bool)
+        path = QuadraticPath(np.zeros((len(l1s), len(start))), np.zeros(len(l1s), bool))
+        beta = start.copy()
+
+        def walk(first: int, terms: Ints, most_active: int) -> int:
+            done, self._upper, self._active_count, self._factored_l2 = walk_path(
+                matrix=self._matrix,
+                is_root=self._is_root,
+                gram_diagonal=self._diagonal,
+                xty=xty,
+                factors=self._penalty.factors,
+                low=self._penalty.low,
+                high=self._penalty.high,
+                among=terms,
+                l1s=l1s[first:],
+                l2s=l2s[first:],
+                tolerance=tolerance,
+                most_active=most_active,
+                beta=beta,
+                upper=self._upper,
+                active=self._active,
+                count=self._active_count,
+                factored_l2=self._factored_l2,
+                betas=path.betas[first:],
+                converged=path.converged[first:],
+            )
+            return done
+
+        terms = self._all_terms if among is None else among
+        most_active = len(beta)
         if self._has_dual and l2s.all():
-            crowd = max(self.matrix.shape[1], _FEW_MEMBERS)
+            most_active = max(self._matrix.shape[1], _FEW_ACTIVE)
         done = 0
-        if np.count_nonzero(beta) <= crowd:
-            done = self._walk(linear, l1s, l2s, beta, tolerance, among, crowd, out, converged)
+        if np.count_nonzero(beta) <= most_active:
+            done = walk(0, terms, most_active)
         if done == len(l1s):
-            return out, converged
-        dual, terms = self._dual(among), slice(None) if among is None else among
-        for at in range(done, len(l1s)):
-            solved = dual.solve(linear[terms], l1s[at], l2s[at], beta[terms], tolerance)
+            return path
+
+        dual = self._dual(among)
+        for index in range(done, len(l1s)):
+            solved = dual.solve(xty[terms], l1s[index], l2s[index], beta[terms], tolerance)
             if solved is None:
-                self._walk(
-                    linear,
-                    l1s[at:],
-                    l2s[at:],
-                    beta,
-                    tolerance,
-                    None,
-                    len(beta),
-                    out[at:],
-                    converged[at:],
-                )
+                walk(index, self._all_terms, most_active=len(beta))
                 break
-            out[at, terms] = beta[terms] = solved
-            converged[at] = True
-        return out, converged
+            path.betas[index, terms] = beta[terms] = solved
+            path.converged[index] = True
+        return path
 
     def _dual(self, among: Ints | None) -> DualNewton:
         if among is None:
-            return self._whole_dual
-        return DualNewton(self.matrix[among], self.penalty.select(among))
+            return self._dual_of_all_terms
+        return DualNewton(self._matrix[among], self._penalty.select(among))
 
     @cached_property
-    def _whole_dual(self) -> DualNewton:
-        return DualNewton(self.matrix, self.penalty)
-
-    def _walk(
-        self,
-        linear: Floats,
-        l1s: Floats,
-        l2s: Floats,
-        beta: Floats,
-        tolerance: float,
-        among: Ints | None,
-        most_members: int,
-        out: Floats,
-        converged: Bools,
-    ) -> int:
-        terms = self._everything if among is None else among
-        problem = (self.matrix, self.is_gram, self._squares, linear, *self.penalty, terms)
-        factor = (self._upper, self._members, self._size, self._factored_l2)
-        done, self._upper, self._size, self._factored_l2 = walk_path(
-            *problem, l1s, l2s, tolerance, most_members, beta, *factor, out, converged
-        )
-        return done
+    def _dual_of_all_terms(self) -> DualNewton:
+        return DualNewton(self._matrix, self._penalty)

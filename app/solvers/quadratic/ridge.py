@@ -1,81 +1,95 @@
-"""Ridge at every penalty from one eigendecomposition, of the table's smaller side."""
+"""Ridge at every penalty from one eigendecomposition, of the table's smaller side.
 
-from typing import NamedTuple
+Dividing each term by √factor turns the penalty into λ2·|β|². Terms with a factor of 0 are first
+regressed out of the others and of y, and recovered afterwards (the Frisch-Waugh-Lovell theorem).
+"""
 
 import numpy as np
 
-from app.arrays import Floats
-from app.solvers.quadratic.least_squares import COLLINEAR, Columns, least_squares, triangular_factor
+from app.arrays import Bools, Floats
+from app.solvers.quadratic.least_squares import COLLINEAR, DenseSystem, System, least_squares
+from app.solvers.quadratic.row_space import graded_row_space, is_graded, principal_axes
 
-_WORTH_DECOMPOSING = 4
-
-
-class Axes(NamedTuple):
-    """The left singular vectors of a matrix, and its squared singular values that are not zero."""
-
-    vectors: Floats
-    values: Floats
+_WORTH_DECOMPOSING = 4  # penalties: for fewer, a Cholesky factor of each costs less
+_ZERO_EIGENVALUE = 1e-14  # of the largest: what rounding leaves of zero in cross-products
 
 
-def principal_axes(matrix: Floats, max_condition: float) -> Axes:
-    wide = matrix.shape[0] <= matrix.shape[1]
-    short = matrix if wide else matrix.T
-    values, vectors = np.linalg.eigh(short @ short.T)
-    largest = values.max(initial=0.0)
-    small = values <= largest / max_condition
-    if np.linalg.norm(vectors[:, small].T @ short) <= COLLINEAR * np.sqrt(largest):
-        values, vectors = values[~small], vectors[:, ~small]
-        return Axes(vectors if wide else matrix @ (vectors / np.sqrt(values)), values)
-    square = triangular_factor(short.T).T if wide else matrix
-    vectors, singular, _ = np.linalg.svd(square, full_matrices=False)
-    kept = singular > singular[0] * 1e-14
-    return Axes(vectors[:, kept], singular[kept] ** 2)
-
-
-def tall_path(columns: Columns, factors: Floats, l2s: Floats, max_condition: float) -> Floats:
-    """A row of coefficients for each λ2, from the cross-products."""
-    out = np.empty((len(l2s), len(factors)))
-    done = np.zeros(len(l2s), bool)
+def tall_ridge_path(system: System, factors: Floats, l2s: Floats, max_condition: float) -> Floats:
+    """The coefficients (penalties, terms), from the cross-products."""
     if len(l2s) >= _WORTH_DECOMPOSING and factors.any():
-        gram, linear, held, free = columns.gram, columns.linear, factors > 0, factors == 0
-        if free.any():
-            # The free terms follow the others, so they are regressed out first.
-            norms = np.sqrt(gram.diagonal()[free])[:, None]
-            inverse = np.linalg.pinv(gram[free][:, free] / norms / norms.T, 1e-14) / norms / norms.T
-            follow, alone = inverse @ gram[free][:, held], inverse @ linear[free]
-            linear = linear[held] - linear[free] @ follow
-            gram = gram[held][:, held] - gram[held][:, free] @ follow
-        weights = 1 / np.sqrt(factors[held])
-        values, vectors = np.linalg.eigh(gram * weights * weights[:, None])
-        largest = max(values[-1], np.max(columns.gram.diagonal()[held] * weights**2))
-        done = (values[0] + l2s) * max_condition > largest
-        shrunk = (linear * weights) @ vectors / (values + l2s[done, None])
-        out[np.ix_(done, held)] = betas = (shrunk @ vectors.T) * weights
-        if free.any():
-            out[np.ix_(done, free)] = alone - betas @ follow.T
-    for at in np.flatnonzero(~done):
-        out[at] = least_squares(columns, l2s[at] * factors, max_condition).beta
-    return out
+        betas, solved = _by_eigenvalues(system, factors, l2s, max_condition)
+    else:
+        betas, solved = np.empty((len(l2s), len(factors))), np.zeros(len(l2s), bool)
+    for index in np.flatnonzero(~solved):
+        betas[index] = least_squares(system, l2s[index] * factors, max_condition).beta
+    return betas
 
 
-def wide_path(
-    matrix: Floats, target: Floats, factors: Floats, l2s: Floats, max_condition: float
-) -> Floats:
-    """A row of coefficients for each λ2, from a rows × terms matrix."""
-    free = factors == 0
+def _by_eigenvalues(
+    system: System, factors: Floats, l2s: Floats, max_condition: float
+) -> tuple[Floats, Bools]:
+    """β = V (D + λ2)⁻¹ Vᵀc for G = VDVᵀ; and the penalties at which that keeps enough digits."""
+    gram, xty = system.gram, system.xty
+    penalised, free = factors > 0, factors == 0
     if free.any():
-        norms = np.linalg.norm(matrix[:, free], axis=0)
-        unit, held = matrix[:, free] / norms, matrix[:, ~free]
-        inverse = np.linalg.pinv(unit, COLLINEAR)
-        follow, alone = inverse @ held, inverse @ target
-        out = np.empty((len(l2s), len(factors)))
-        out[:, ~free] = betas = wide_path(
-            held - unit @ follow, target - unit @ alone, factors[~free], l2s, max_condition
-        )
-        out[:, free] = (alone - betas @ follow.T) / norms
-        return out
-    weighted = matrix if (factors == 1).all() else matrix / np.sqrt(factors)
-    vectors, values = principal_axes(weighted, max_condition)
-    duals = (target @ vectors / (values + l2s[:, None])) @ vectors.T
-    path: Floats = duals @ matrix / factors
-    return path
+        lengths = np.sqrt(gram.diagonal()[free])[:, None]
+        unit_gram = gram[free][:, free] / lengths / lengths.T
+        inverse = np.linalg.pinv(unit_gram, _ZERO_EIGENVALUE) / lengths / lengths.T
+        terms_on_free, y_on_free = inverse @ gram[free][:, penalised], inverse @ xty[free]
+        xty = xty[penalised] - xty[free] @ terms_on_free
+        gram = gram[penalised][:, penalised] - gram[penalised][:, free] @ terms_on_free
+
+    scales = 1 / np.sqrt(factors[penalised])
+    values, vectors = np.linalg.eigh(gram * scales * scales[:, None])
+    # Regressing out leaves the rounding of the terms as they were before.
+    largest = max(values[-1], np.max(system.gram.diagonal()[penalised] * scales**2))
+    solved = values[0] + l2s > largest / max_condition
+    rotated = (xty * scales) @ vectors / (values + l2s[solved, None])
+    shrunk = (rotated @ vectors.T) * scales
+
+    betas = np.empty((len(l2s), len(factors)))
+    betas[np.ix_(solved, penalised)] = shrunk
+    if free.any():
+        betas[np.ix_(solved, free)] = y_on_free - shrunk @ terms_on_free.T
+    return betas, solved
+
+
+def wide_ridge_path(
+    columns: Floats, y: Floats, factors: Floats, l2s: Floats, max_condition: float
+) -> Floats:
+    """The coefficients (penalties, terms), from `columns` (terms, rows)."""
+    free = factors == 0
+    if not free.any():
+        return _all_penalised(columns, y, factors, l2s, max_condition)
+    lengths = np.linalg.norm(columns[free], axis=1)
+    free_columns, others = columns[free] / lengths[:, None], columns[~free]
+    inverse = np.linalg.pinv(free_columns, COLLINEAR)
+    terms_on_free, y_on_free = others @ inverse, y @ inverse
+    shrunk = _all_penalised(
+        others - terms_on_free @ free_columns,
+        y - y_on_free @ free_columns,
+        factors[~free],
+        l2s,
+        max_condition,
+    )
+    betas = np.empty((len(l2s), len(factors)))
+    betas[:, ~free] = shrunk
+    betas[:, free] = (y_on_free - shrunk @ terms_on_free) / lengths
+    return betas
+
+
+def _all_penalised(
+    columns: Floats, y: Floats, factors: Floats, l2s: Floats, max_condition: float
+) -> Floats:
+    """β = Xᵀ(XXᵀ + λ2)⁻¹y, whose matrix has the size of the rows."""
+    roots = np.sqrt(factors)
+    scaled = columns if (factors == 1).all() else columns / roots[:, None]
+    if is_graded(scaled):
+        span = graded_row_space(scaled)
+        ones = np.ones(len(span.columns))
+        rotated = tall_ridge_path(DenseSystem(span.columns, y), ones, l2s, max_condition)
+        return span.rotate_back(rotated) / roots
+    axes = principal_axes(scaled.T, max_condition)
+    duals = (y @ axes.vectors / (axes.values + l2s[:, None])) @ axes.vectors.T
+    betas: Floats = duals @ columns.T / factors
+    return betas

@@ -1,50 +1,80 @@
 """The inner loop of the quantile solver: long simplex steps from vertex to vertex.
 
-Barrodale and Roberts (1973), with the steepest-edge rule of Goldfarb and Reid (1977). A vertex pins
-as many residuals at zero as there are terms. Each step frees one pin and follows that edge, past
-every residual that changes sign, for as long as the objective falls. A coefficient's penalty is one
-more row, whose residual is minus that coefficient; those rows follow the table's.
+Barrodale and Roberts (1973), with the steepest-edge rule of Goldfarb and Reid (1977). The objective
+is piecewise linear: a row costs `above` for each unit of positive residual, and `below` for each
+unit of negative. A coefficient's penalty is one more row, whose residual is minus that
+coefficient. Those rows follow the table's.
+
+A vertex *pins* as many residuals at zero as there are terms. Its k-th *edge* is the change of β
+that raises the prediction of pin k by one and keeps the other pins, so the edges are the inverse
+of the pinned rows' matrix. A step frees one pin and follows that edge, forwards or backwards, past
+every residual that changes sign, for as long as the objective falls. The row at which it stops
+becomes the new pin.
+
+    columns      (terms, rows)
+    gram         (terms, terms): XᵀX, which measures an edge by how far it moves the predictions
+    above, below, residuals, slopes   (rows + terms,)
+    slopes       each cost's derivative by its residual: above, −below, or 0 while pinned
+    gradient     (terms,): of the cost of the rows that are not pinned, −Σ slope · row
+    edges        (terms, terms), one in each row
+    lengths      (terms,): each edge's squared length, |X·edge|²
+    pins         (terms,): each edge's pinned row; negative if it holds a term where it started
 """
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.solvers.compiled import compiled
-from app.solvers.quadratic.cholesky import dot, subtract_multiple
+from app.solvers.vectors import add_multiple, dot
 
-_NO_MOVEMENT = 1e-11
+TINY = 1e-300  # in place of a zero that would be divided by
+_NO_MOVEMENT = 1e-11  # of an edge's size: a row that moves less would be a singular pin
+_STARTING_PINS_FIRST = 1e100  # multiplies their merit
+_MOST_CANCELLATION = 1e-10  # an update leaves at least this share of a squared length
+_WIDER, _MUCH_WIDER = 8.0, 64.0  # how a search for crossings grows that found too few, or none
+_STRIDE_MARGIN = 3.0  # the next search reaches this many times as far as the last step went
 
 
 @compiled()
-def _row(columns: Floats, row: int, out: Floats) -> None:
+def _copy_row(columns: Floats, row: int, out: Floats) -> None:
+    """A row of the table, or past those a penalty's row, which is a unit vector."""
     terms, rows = columns.shape
-    for j in range(terms):
-        out[j] = columns[j, row] if row < rows else 1.0 * (row - rows == j)
+    if row < rows:
+        for j in range(terms):
+            out[j] = columns[j, row]
+    else:
+        out[:] = 0.0
+        out[row - rows] = 1.0
 
 
 @compiled()
-def _best_edge(
+def _steepest_edge(
     edges: Floats,
     lengths: Floats,
     pins: Ints,
-    descent: Floats,
+    gradient: Floats,
     above: Floats,
     below: Floats,
-    flat: Ints,
+    is_flat: Bools,
     tolerance: float,
 ) -> tuple[int, float, float]:
-    """The steepest edge: its slot, its sign, and the rate at which the objective falls."""
+    """The edge (−1 if none goes down), its direction, and the rate at which the objective falls.
+
+    Along an edge the free rows gain |gradient · edge|, and the freed pin starts to cost.
+    """
     best, best_sign, best_gain, best_merit = -1, 0.0, 0.0, 0.0
-    for slot, pin in enumerate(pins):
-        if flat[slot]:
+    for edge, pin in enumerate(pins):
+        if is_flat[edge]:
             continue
-        rate = dot(edges[slot], descent)
-        gain = abs(rate) - (0.0 if pin < 0 else below[pin] if rate > 0 else above[pin])
-        merit = gain / np.sqrt(lengths[slot])
-        if pin < 0:  # a starting point's pins all go first, even on the level
-            merit += 1e100 * (tolerance + merit)
+        slope = dot(edges[edge], gradient)
+        sign, gain = 1.0 if slope < 0 else -1.0, abs(slope)
+        if pin >= 0:
+            gain -= below[pin] if sign > 0 else above[pin]
+        merit = gain / np.sqrt(lengths[edge])
+        if pin < 0:  # there is no vertex until these are gone, so they go even if nothing is gained
+            merit += _STARTING_PINS_FIRST * (tolerance + merit)
         if merit > tolerance and merit > best_merit:
-            best, best_sign, best_gain, best_merit = slot, 1.0 if rate > 0 else -1.0, gain, merit
+            best, best_sign, best_gain, best_merit = edge, sign, gain, merit
     return best, best_sign, best_gain
 
 
@@ -67,48 +97,57 @@ def _crossings(
     residuals: Floats,
     moves: Floats,
     slopes: Floats,
-    spans: Floats,
+    slope_jumps: Floats,
     gain: float,
     least_move: float,
     reach: float,
-    rows: Ints,
-    times: Floats,
+    crossed: Ints,
+    distances: Floats,
 ) -> int:
-    """Lists the rows that the step meets, in order, up to the one that ends its descent."""
+    """Lists the rows whose residuals the step takes to zero, in order, and returns how many.
+
+    Each takes (above + below) · |move| off the `gain`, and the list ends with the one that uses it
+    up: a weighted median. Only the rows within `reach` are sorted, unless they are too few.
+    """
     while True:
         count, braking, farther = 0, 0.0, 0
         for i in range(len(moves)):
-            meets = (slopes[i] * moves[i] > 0) & (abs(moves[i]) > least_move)
-            near = abs(residuals[i]) <= reach * abs(moves[i])
-            farther += meets & ~near
-            if meets & near:
-                rows[count], times[count] = i, abs(residuals[i] / moves[i])
-                braking += spans[i] * abs(moves[i])
+            # & and ~ leave the loop a single branch, which is seldom taken.
+            nears_zero = (slopes[i] * moves[i] > 0) & (abs(moves[i]) > least_move)
+            in_reach = abs(residuals[i]) <= reach * abs(moves[i])
+            farther += nears_zero & ~in_reach
+            if nears_zero & in_reach:
+                crossed[count], distances[count] = i, abs(residuals[i] / moves[i])
+                braking += slope_jumps[i] * abs(moves[i])
                 count += 1
         if (count and braking >= gain) or not farther:
             break
-        reach *= 8.0 if count else 64.0
-    _sort_by(times[:count], rows[:count])
+        reach *= _WIDER if count else _MUCH_WIDER
+    _sort_by(distances[:count], crossed[:count])
     for at in range(count):
-        gain -= spans[rows[at]] * abs(moves[rows[at]])
+        gain -= slope_jumps[crossed[at]] * abs(moves[crossed[at]])
         if gain <= 0:
             return at + 1
     return count
 
 
 @compiled()
-def _exchange(edges: Floats, lengths: Floats, gram: Floats, slot: int, normal: Floats) -> None:
-    """Updates the edges, and their squared lengths, for a new pin in `slot`."""
-    edge = edges[slot]
-    edge /= dot(edge, normal)
-    image = gram @ edge
-    lengths[slot] = length = max(dot(edge, image), 1e-300)
+def _exchange(edges: Floats, lengths: Floats, gram: Floats, changed: int, row: Floats) -> None:
+    """Updates the edges and their lengths, when `row` becomes the pin of the edge `changed`.
+
+    That edge e is rescaled so that row · e = 1. Any other, d, loses s = row · d times e, so that it
+    keeps the new pin, and |X(d − se)|² = |Xd|² − 2s·dᵀGe + s²|Xe|².
+    """
+    edge = edges[changed]
+    edge /= dot(edge, row)
+    gram_edge = gram @ edge
+    lengths[changed] = length = max(dot(edge, gram_edge), TINY)
     for other in range(len(edges)):
-        share = dot(edges[other], normal)
-        if other != slot and share != 0.0:
-            updated = lengths[other] + share * (share * length - 2 * dot(edges[other], image))
-            lengths[other] = max(updated, 1e-10 * lengths[other])
-            subtract_multiple(edges[other], share, edge)
+        share = dot(edges[other], row)
+        if other != changed and share != 0.0:
+            updated = lengths[other] + share * (share * length - 2 * dot(edges[other], gram_edge))
+            lengths[other] = max(updated, _MOST_CANCELLATION * lengths[other])
+            add_multiple(edges[other], -share, edge)
 
 
 @compiled(
@@ -120,55 +159,62 @@ def pivot(
     gram: Floats,
     above: Floats,
     below: Floats,
+    # The vertex, which is updated in place.
     residuals: Floats,
     slopes: Floats,
-    descent: Floats,
+    gradient: Floats,
     edges: Floats,
     lengths: Floats,
     pins: Ints,
+    # When to stop.
     tolerance: float,
-    most: int,
+    most_steps: int,
 ) -> int:
-    """Takes up to `most` steps in place, and returns how many.
-
-    A row costs `above` or `below` per unit of residual; its `slope` is the one in force, signed,
-    and 0 while pinned. Edge k moves the residual of `pins[k]` by one and keeps the other pins.
-    """
+    """Steps until no edge falls faster than `tolerance` for its length. Returns the steps taken."""
     terms, rows = columns.shape
-    spans, moves, normal = above + below, np.empty(rows + terms), np.empty(terms)
-    met, times = np.empty(rows + terms, np.int64), np.empty(rows + terms)
-    flat, stride, steps = np.zeros(terms, np.int64), np.inf, 0
-    while steps < most:
-        slot, sign, gain = _best_edge(edges, lengths, pins, descent, above, below, flat, tolerance)
-        if slot < 0:
+    slope_jumps, row = above + below, np.empty(terms)
+    moves = np.empty(rows + terms)  # of each prediction, along the edge
+    crossed, distances = np.empty(rows + terms, np.int64), np.empty(rows + terms)
+    is_flat = np.zeros(terms, np.bool_)
+    stride, steps = np.inf, 0  # the stride is how far the predictions are expected to move
+    while steps < most_steps:
+        edge, sign, gain = _steepest_edge(
+            edges, lengths, pins, gradient, above, below, is_flat, tolerance
+        )
+        if edge < 0:
             break
         moves[rows:] = 0.0
-        subtract_multiple(moves[rows:], -sign, edges[slot])
+        add_multiple(moves[rows:], sign, edges[edge])
         np.dot(moves[rows:], columns, moves[:rows])
-        extent, length = np.sqrt(dot(edges[slot], edges[slot])), np.sqrt(lengths[slot])
+
         if stride == np.inf:
-            stride = max(np.abs(residuals[:rows]).mean(), 1e-300) / np.sqrt(rows)
-        least = _NO_MOVEMENT * extent
+            stride = max(np.abs(residuals[:rows]).mean(), TINY) / np.sqrt(rows)
+        length = np.sqrt(lengths[edge])
+        least_move, reach = _NO_MOVEMENT * np.sqrt(dot(edges[edge], edges[edge])), stride / length
         count = _crossings(
-            residuals, moves, slopes, spans, gain, least, stride / length, met, times
+            residuals, moves, slopes, slope_jumps, gain, least_move, reach, crossed, distances
         )
         if count == 0:  # collinear terms: this edge changes nothing
-            flat[slot] = 1
+            is_flat[edge] = True
             continue
-        time, leaving, entering = times[count - 1], pins[slot], met[count - 1]
-        stride = max(3 * time * length, stride / 2)
-        subtract_multiple(residuals, time, moves)
-        residuals[entering] = 0.0
-        if leaving >= 0:
-            met[count], residuals[leaving] = leaving, -sign * time
+        distance, old_pin, new_pin = distances[count - 1], pins[edge], crossed[count - 1]
+        stride = max(_STRIDE_MARGIN * distance * length, stride / 2)
+
+        add_multiple(residuals, -distance, moves)
+        residuals[new_pin] = 0.0
+        if old_pin >= 0:
+            crossed[count], residuals[old_pin] = old_pin, -sign * distance
             count += 1
-        for i in met[:count]:
-            slope = 0.0 if i == entering else -below[i] if moves[i] > 0 else above[i]
-            _row(columns, i, normal)
-            subtract_multiple(descent, slopes[i] - slope, normal)
+        for i in crossed[:count]:
+            slope = 0.0
+            if i != new_pin:
+                slope = -below[i] if moves[i] > 0 else above[i]
+            _copy_row(columns, i, row)
+            add_multiple(gradient, slopes[i] - slope, row)
             slopes[i] = slope
-        _row(columns, entering, normal)
-        _exchange(edges, lengths, gram, slot, normal)
-        pins[slot] = entering
+
+        _copy_row(columns, new_pin, row)
+        _exchange(edges, lengths, gram, edge, row)
+        pins[edge] = new_pin
         steps += 1
     return steps

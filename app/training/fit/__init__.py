@@ -1,1 +1,10 @@
-"""One problem at given penalties: setting it up, solving it, and checking the solution."""
+"""One problem at given penalties: setting it up, solving it, and checking the solution.
+
+problem.py         a fold's terms, target and penalty, and their cross-products
+matrices.py        the terms written out row by row, for the solvers that need them so
+fold_operator.py   the dataset as Newton's method sees it
+engines/           for each kind of loss, which solver to call and how
+refusals.py        the errors for a problem that has no solution
+final.py           the fit that is stored; optimality.py checks it
+hessian.py         the loss's Hessian at that fit, for standard errors
+"""

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from app.arrays import Floats
 from app.solvers.losses import SmoothLoss
-from app.training.fit.engines.newton import curvatures
+from app.solvers.newton.derivatives import hessians
+from app.training.fit.fold_operator import FoldOperator
 from app.training.fit.problem import Problem
 
 
@@ -22,5 +23,5 @@ class LossHessian(NamedTuple):
 
 def loss_hessian(problem: Problem, loss: SmoothLoss, theta: Floats) -> LossHessian:
     """The Hessian of the weighted loss over the problem's training rows, without the penalty."""
-    weight, mean, quadratic = curvatures(loss, [problem], [theta])[0]
-    return LossHessian(weight, mean, quadratic.matrix)
+    gram = hessians(loss, FoldOperator([problem]), [theta])[0]
+    return LossHessian(gram.weight, gram.mean, gram.matrix)

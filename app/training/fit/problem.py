@@ -10,7 +10,6 @@ from app.arrays import Floats
 from app.contract.options import TrainOptions
 from app.errors import InvalidError
 from app.solvers.penalty import Penalty
-from app.solvers.quadratic.least_squares import triangular_factor
 from app.tables.names import match_column
 from app.training import limits
 from app.training.data.dataset import Dataset
@@ -18,6 +17,7 @@ from app.training.data.moments import Moments
 from app.training.data.rows import Layout, Rows
 from app.training.data.splits import Fold
 from app.training.data.terms import Coding, Terms, learn_terms
+from app.training.fit.matrices import term_columns, triangle_of, y_and_weights
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -31,14 +31,14 @@ class Setting(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, options: TrainOptions) -> "Setting":
-        factors, low, high = (np.full(layout.slots, fill) for fill in (1.0, -np.inf, np.inf))
+        """The setting that the options give. Refuses the name of a column that is no feature."""
+        penalty = Penalty.unbounded(np.ones(layout.slots))
         for name, factor in (options.penalty_factors or {}).items():
-            factors[_slots_of(layout, name, "penalty_factors")] = factor
+            penalty.factors[_slots_of(layout, name, "penalty_factors")] = factor
         for name, (lowest, highest) in (options.bounds or {}).items():
             slots = _slots_of(layout, name, "bounds")
-            low[slots] = -np.inf if lowest is None else lowest
-            high[slots] = np.inf if highest is None else highest
-        penalty = Penalty(factors, low, high)
+            penalty.low[slots] = -np.inf if lowest is None else lowest
+            penalty.high[slots] = np.inf if highest is None else highest
         return cls(options.scale, options.fit_intercept, penalty)
 
     def coding(self, layout: Layout, penalised: bool) -> Coding:
@@ -58,53 +58,65 @@ def _slots_of(layout: Layout, name: str, option: str) -> slice:
         raise InvalidError(error.code, detail, option, name) from None
 
 
-@dataclass(frozen=True)
-class Triangle:
-    """R of a QR factorisation. Stacking two and factorising again gives that of all their rows."""
+class WeightedRows(NamedTuple):
+    """The training rows, each times √weight, so that plain least squares applies."""
 
-    upper: Floats
-
-    def __add__(self, other: "Triangle") -> "Triangle":
-        return Triangle(triangular_factor(np.vstack([self.upper, other.upper])))
+    columns: Floats  # (terms, rows)
+    y: Floats  # (rows,), less the problem's `y_centre`
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A solution is θ: an intercept, then a coefficient for each term."""
+    """A fold's training rows, in its own terms. Its solution is a theta.
+
+    It is also the `System` that least squares solves: X is the terms and y the target less
+    `y_centre`, both times √weight.
+    """
 
     data: Dataset
     fold: Fold
     setting: Setting
-    moments: Moments
+    moments: Moments  # of the fold's training rows
     terms: Terms
 
     @classmethod
     def of(
         cls, data: Dataset, fold: Fold, setting: Setting, moments: Moments, coding: Coding
     ) -> "Problem":
+        """The problem in the terms that the fold learns from its `moments`."""
         return cls(data, fold, setting, moments, learn_terms(data.layout, moments, coding))
 
     @property
     def weight(self) -> float:
+        """The total weight of the training rows."""
         return self.moments.weight
 
     @property
     def size(self) -> int:
+        """The number of terms."""
         return len(self.terms.slots)
 
     @cached_property
     def penalty(self) -> Penalty:
-        factors, low, high = self.setting.penalty.select(self.terms.slots)
-        return Penalty(factors, low * self.terms.scale, high * self.terms.scale)
+        """The penalty on the terms, with its bounds in their scaled units."""
+        sent = self.setting.penalty.select(self.terms.slots)
+        return Penalty(sent.factors, sent.low * self.terms.scale, sent.high * self.terms.scale)
 
     @property
-    def origin(self) -> float:
+    def y_mean(self) -> float:
+        """The weighted mean of y, as the rows hold it."""
+        return float(self.moments.mean[-1])
+
+    @property
+    def y_centre(self) -> float:
         """What least squares measures y from: its mean, or without an intercept its true zero."""
-        shift = self.data.layout.target.shift
-        return float(self.moments.mean[-1]) if self.setting.intercept else -shift
+        return self.y_mean if self.setting.intercept else -self.data.layout.target.shift
 
     def cross_products(self, moments: Moments) -> Floats:
-        """Of the terms: about their mean under these weights, or about 0 without an intercept."""
+        """Those of the terms, (terms, terms), from the slots' `moments` under any weights.
+
+        They are about the terms' mean under those weights, or without an intercept about 0.
+        """
         gram = self.terms.gather(self.terms.gather(moments.cross[:-1]).T)
         if not self.setting.intercept:
             mean = self.mean_terms(moments)
@@ -112,39 +124,45 @@ class Problem:
         return gram
 
     def mean_terms(self, moments: Moments) -> Floats:
+        """The terms' mean, (terms,), from the slots' `moments` under any weights."""
         return self.terms.gather(moments.mean) - self.terms.centre / self.terms.scale
 
     @cached_property
     def gram(self) -> Floats:
+        """XᵀX. A wide table has none."""
         return self.cross_products(self.moments)
 
     @cached_property
-    def linear(self) -> Floats:
+    def xty(self) -> Floats:
+        """Xᵀy: the centred products, plus weight · mean of x · mean of y."""
         if self.data.wide:
-            columns, target = self.weighted
-            return columns @ target
-        lift = self.weight * (self.moments.mean[-1] - self.origin)
-        linear: Floats = self.terms.gather(self.moments.cross[-1]) + lift * self.terms.offsets
-        return linear
+            return self.weighted.columns @ self.weighted.y
+        centred = self.terms.gather(self.moments.cross[-1])
+        xty: Floats = centred + self.weight * (self.y_mean - self.y_centre) * self.terms.offsets
+        return xty
 
     @property
     def rounding(self) -> Floats:
-        terms = self.terms
-        magnitudes = np.abs(terms.origins[terms.slots]) / terms.scale
+        """The length of each term's rounding error, which follows its size before centring."""
+        magnitudes = np.abs(self.terms.origins[self.terms.slots]) / self.terms.scale
         rounding: Floats = 2 * _EPSILON * np.sqrt(self.weight) * magnitudes
         return rounding
 
     def lengths(self, directions: Floats) -> Floats:
-        planes = self.terms.planes(np.insert(directions.T, 0, 0.0, axis=1))
-        return np.sqrt(self.data.sum(partial(_squared_lengths, planes), self.fold.training))
+        """|Xd| for each d in `directions` (terms, count), by a pass over the rows."""
+        thetas = np.insert(directions.T, 0, 0.0, axis=1)
+        summarise = partial(_squared_lengths, self.terms.planes(thetas))
+        return np.sqrt(self.data.sum(summarise, self.fold.training))
 
     def root(self) -> tuple[Floats, Floats]:
+        """R and Qᵀy for X = QR, by a pass over the rows."""
         return self._triangle[:, :-1], self._triangle[:, -1]
 
     @cached_property
     def _triangle(self) -> Floats:
-        factorise = partial(_triangle, self.terms, self.origin, self.setting.intercept)
-        upper = self.data.sum(factorise, self.fold.training, crossed=True).upper
+        # A column of ones takes up what rounding left of the means, and is then dropped.
+        summarise = partial(triangle_of, self.terms, self.y_centre, self.setting.intercept)
+        upper = self.data.sum(summarise, self.fold.training, crossed=True).upper
         return upper[1:, 1:] if self.setting.intercept else upper
 
     def training_rows(self) -> list[Rows]:
@@ -153,45 +171,17 @@ class Problem:
         return self.data.sum(_listed, self.fold.training, crossed=True)
 
     @cached_property
-    def weighted(self) -> tuple[Floats, Floats]:
-        """For a wide table: √weight times the terms × rows, and times y."""
+    def weighted(self) -> WeightedRows:
+        """X and y themselves, which a wide table is solved from."""
         blocks = self.training_rows()
-        y, weights = (
-            np.concatenate(part) for part in zip(*((b.y, b.weights) for b in blocks), strict=True)
-        )
-        columns = term_columns(self.terms, blocks, np.ones(self.size), weighted=True)
-        return columns, (y - self.origin) * np.sqrt(weights)
-
-
-def term_columns(
-    terms: Terms, blocks: list[Rows], per_term: Floats, weighted: bool = False, ones: bool = False
-) -> Floats:
-    """Terms × rows, if `weighted` times √weight, after a first row of `ones` if asked."""
-    columns = np.empty((ones + len(terms.slots), sum(block.size for block in blocks)))
-    start = 0
-    for block in blocks:
-        per_row = np.sqrt(block.weights) if weighted else np.ones(block.size)
-        part = columns[:, start : start + block.size]
-        part[: int(ones)] = per_row
-        terms.values(block, per_term, per_row, part[int(ones) :])
-        start += block.size
-    return columns
+        y, weights = y_and_weights(blocks)
+        columns = term_columns(self.terms, blocks, weighted=True)
+        return WeightedRows(columns, (y - self.y_centre) * np.sqrt(weights))
 
 
 def _listed(rows: Rows) -> list[Rows]:
     return [rows]
 
 
-def _squared_lengths(planes: Floats, rows: Rows) -> Floats:
-    return np.square(rows.predict(planes)) @ rows.weights
-
-
-def _triangle(terms: Terms, origin: float, intercept: bool, rows: Rows) -> Triangle:
-    """The column of ones takes up what rounding left of the means."""
-    size = len(terms.slots)
-    triangle, step = Triangle(np.empty((0, intercept + size + 1))), max(4 * size, 2048)
-    for start in range(0, rows.size, step):
-        block = rows.take(slice(start, start + step))
-        columns = term_columns(terms, [block], np.ones(size), weighted=True, ones=intercept)
-        triangle += Triangle(np.vstack([columns, (block.y - origin) * np.sqrt(block.weights)]).T)
-    return triangle
+def _squared_lengths(slot_coefficients: Floats, rows: Rows) -> Floats:
+    return np.square(rows.predict(slot_coefficients)) @ rows.weights

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.arrays import Floats
-from app.solvers.quadratic.ridge import principal_axes
+from app.solvers.quadratic.row_space import principal_axes
 from app.training import limits
 from app.training.data.dataset import Resident
 from app.training.fit.engines.base import Task
@@ -71,7 +71,7 @@ def _by_downdating(problem: Problem, weights: Floats, l2s: Floats) -> Floats | N
         values, vectors = np.linalg.eigh(grams)
         if ((values[:, 0] + l2s.min()) * 1e11 < values[:, -1]).any():
             return np.full((len(x), len(l2s)), np.nan)
-        linear = problem.linear / unit - boost * x * y
+        linear = problem.xty / unit - boost * x * y
         products = (linear[:, None] @ vectors) * (x[:, None] @ vectors)
         left_out: Floats = boost * (y - (products / (values[:, None] + l2s[:, None])).sum(axis=2))
         return left_out

@@ -1,42 +1,31 @@
-"""What training asks of a loss."""
+"""What training asks of an engine."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from app.arrays import Bools, Floats
+from app.arrays import Floats
 from app.solvers.losses import Loss
+from app.solvers.solutions import Solution, Solutions
 from app.training.data.dataset import Dataset
 from app.training.fit.problem import Problem
 
-BEYOND_ANY_PENALTY = 1e250
+BEYOND_ANY_PENALTY = 1e250  # a λ1 above any gradient, since no value exceeds 1e100
 
 
 class Task(NamedTuple):
     """A problem, and the penalties at which to solve it, strongest first."""
 
     problem: Problem
-    l1s: Floats
-    l2s: Floats
-
-
-class Solution(NamedTuple):
-    theta: Floats
-    converged: bool  # False if the solver stopped at a limit, or knows that it fell short
-
-
-class Solutions(NamedTuple):
-    """A task's solutions, in the order of its penalties."""
-
-    thetas: Floats  # (penalties, 1 + terms)
-    converged: Bools  # (penalties,): False where the solver stopped at a limit
+    l1s: Floats  # (penalties,)
+    l2s: Floats  # (penalties,)
 
 
 class Engine(ABC):
     """Solves problems under one loss. Engines of equal losses are equal."""
 
     loss: Loss
-    grid_size = 100
+    grid_size = 100  # alphas in a default grid
 
     def relative_hessian(self, problem: Problem) -> float:
         """The size of the loss's Hessian, as a multiple of least squares'. It places a grid."""
@@ -52,8 +41,8 @@ class Engine(ABC):
 
     @abstractmethod
     def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
-        """For each task, a row of θ for each penalty. Calls `advance` with shares of a task."""
+        """Each task's solutions, exact enough to score. Calls `advance` with shares of a task."""
 
     @abstractmethod
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
-        """One solution, as exact as the arithmetic allows."""
+        """One solution, as exact as the arithmetic allows. `start` is a theta near it."""

@@ -1,33 +1,39 @@
-"""OLS, ridge, lasso and elastic net."""
+"""OLS, ridge, lasso and elastic net. A tall table is solved from its cross-products alone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Floats, Ints
 from app.solvers.losses import Squared
-from app.solvers.quadratic.quadratic import Quadratic
-from app.solvers.quadratic.ridge import tall_path, wide_path
-from app.solvers.quadratic.screening import screened_path
-from app.training.fit.engines.base import BEYOND_ANY_PENALTY, Engine, Solution, Solutions, Task
+from app.solvers.quadratic.quadratic import Quadratic, QuadraticPath
+from app.solvers.quadratic.ridge import tall_ridge_path, wide_ridge_path
+from app.solvers.screening import Batch, screened_path
+from app.solvers.solutions import Solution, Solutions
+from app.training.fit.engines.base import BEYOND_ANY_PENALTY, Engine, Task
 from app.training.fit.problem import Problem
 
-# Cross-products give coefficients to about the condition number times 1e-16.
-FOLD_CONDITION, FINAL_CONDITION = 1e11, 1e6
+# The largest condition numbers at which cross-products are trusted. They give coefficients to
+# about that number times 1e-16.
+FOLD_CONDITION, FINAL_RIDGE_CONDITION, FINAL_OLS_CONDITION = 1e11, 1e9, 1e6
+# Each optimality condition holds to this share of its penalty.
 _FOLD_TOLERANCE, _FINAL_TOLERANCE = 1e-6, 1e-14
 
 
 @dataclass(frozen=True)
 class SquaredEngine(Engine):
+    """The terms are centred, so the intercept is always the problem's `y_centre`."""
+
     loss: Squared
 
     def threshold(self, problem: Problem) -> float:
-        if problem.penalty.factors.all() and not problem.penalty.rest().any():
-            return problem.penalty.threshold(2 * problem.linear)
-        quadratic, beyond = _quadratic(problem), np.array([BEYOND_ANY_PENALTY])
-        rest = quadratic.path(problem.linear, beyond, 0 * beyond, problem.penalty.rest(), 0.0)[0][0]
-        return problem.penalty.threshold(2 * (problem.linear - quadratic.times(rest)))
+        penalty, start = problem.penalty, problem.penalty.nearest_to_zero()
+        if penalty.factors.all() and not start.any():
+            return penalty.threshold(-2 * problem.xty)
+        quadratic = _quadratic(problem)
+        held = quadratic.path(problem.xty, np.array([BEYOND_ANY_PENALTY]), np.zeros(1), start, 0.0)
+        return penalty.threshold(2 * (quadratic.times(held.betas[0]) - problem.xty))
 
     def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
         paths = []
@@ -38,52 +44,66 @@ class SquaredEngine(Engine):
 
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
         task = Task(problem, np.array([l1]), np.array([l2]))
-        condition = 1e3 * FINAL_CONDITION if l2 else FINAL_CONDITION
-        path = _path(task, start, _FINAL_TOLERANCE, condition)
-        return Solution(path.thetas[0], bool(path.converged[0]))
+        max_condition = FINAL_RIDGE_CONDITION if l2 else FINAL_OLS_CONDITION
+        return _path(task, start, _FINAL_TOLERANCE, max_condition).at(0)
 
 
-def _path(task: Task, start: Floats | None, tolerance: float, condition: float) -> Solutions:
-    problem, l1s, l2s = task
-    thetas = np.empty((len(l1s), problem.size + 1))
-    thetas[:, 0] = problem.origin
-    converged = np.ones(len(l1s), bool)
+def _path(task: Task, start: Floats | None, tolerance: float, max_condition: float) -> Solutions:
+    """Iterates at the penalties with an L1 part or bounds, which come first. The rest are ridge."""
+    problem, penalty, count = task.problem, task.problem.penalty, len(task.l1s)
+    thetas, converged = np.empty((count, 1 + problem.size)), np.ones(count, bool)
+    thetas[:, 0] = problem.y_centre
     if not problem.size:
         return Solutions(thetas, converged)
-    penalty = problem.penalty
-    kinked = len(l1s) if penalty.bounded else np.count_nonzero(l1s) * bool(penalty.factors.any())
-    if kinked:
-        beta = penalty.rest() if start is None else start[1:]
-        thetas[:kinked, 1:], converged[:kinked] = _kinked_path(
-            problem, l1s[:kinked], l2s[:kinked], beta, tolerance
-        )
-    if kinked < len(l1s) and problem.data.wide:
-        columns, target = problem.weighted
-        thetas[kinked:, 1:] = wide_path(columns.T, target, penalty.factors, l2s[kinked:], condition)
-    elif kinked < len(l1s):
-        thetas[kinked:, 1:] = tall_path(problem, penalty.factors, l2s[kinked:], condition)
+    iterated = 0
+    if penalty.bounded:
+        iterated = count
+    elif penalty.factors.any():
+        iterated = int(np.count_nonzero(task.l1s))
+
+    if iterated:
+        beta = penalty.nearest_to_zero() if start is None else start[1:]
+        first = Task(problem, task.l1s[:iterated], task.l2s[:iterated])
+        thetas[:iterated, 1:], converged[:iterated] = _iterated_path(first, beta, tolerance)
+    if iterated < count:
+        thetas[iterated:, 1:] = _ridge_path(problem, task.l2s[iterated:], max_condition)
     return Solutions(thetas, converged)
 
 
+def _ridge_path(problem: Problem, l2s: Floats, max_condition: float) -> Floats:
+    factors = problem.penalty.factors
+    if problem.data.wide:
+        weighted = problem.weighted
+        return wide_ridge_path(weighted.columns, weighted.y, factors, l2s, max_condition)
+    return tall_ridge_path(problem, factors, l2s, max_condition)
+
+
 def _quadratic(problem: Problem) -> Quadratic:
-    wide = problem.data.wide
-    return Quadratic(problem.weighted[0] if wide else problem.gram, not wide, problem.penalty)
+    if problem.data.wide:
+        return Quadratic(problem.weighted.columns, problem.penalty, is_root=True)
+    return Quadratic(problem.gram, problem.penalty)
 
 
-def _kinked_path(
-    problem: Problem, l1s: Floats, l2s: Floats, start: Floats, tolerance: float
-) -> tuple[Floats, Bools]:
-    quadratic, linear = _quadratic(problem), problem.linear
-    if quadratic.is_gram:
-        return quadratic.path(linear, l1s, l2s, start, tolerance)
+def _iterated_path(task: Task, start: Floats, tolerance: float) -> QuadraticPath:
+    problem, quadratic = task.problem, _quadratic(task.problem)
+    if not problem.data.wide:
+        return quadratic.path(problem.xty, task.l1s, task.l2s, start, tolerance)
 
-    def solve(among: Ints, l1s: Floats, l2s: Floats, start: Floats) -> tuple[Floats, Floats, Bools]:
-        betas, converged = quadratic.path(linear, l1s, l2s, start, tolerance, among)
-        return (
-            betas,
-            2 * (linear - quadratic.times(betas, np.flatnonzero(betas.any(axis=0)))),
-            converged,
-        )
+    def gradients(betas: Floats) -> Floats:
+        return 2 * (quadratic.times(betas, np.flatnonzero(betas.any(axis=0))) - problem.xty)
 
-    descent = 2 * (linear - quadratic.times(start, np.flatnonzero(start)))
-    return screened_path(solve, problem.penalty, l1s, l2s, start, descent, len(problem.weighted[1]))
+    def solve(working: Ints, l1s: Floats, l2s: Floats, theta: Floats) -> Batch:
+        path = quadratic.path(problem.xty, l1s, l2s, theta[1:], tolerance, among=working)
+        thetas = np.column_stack([np.full(len(l1s), problem.y_centre), path.betas])
+        return Batch(Solutions(thetas, path.converged), gradients(path.betas))
+
+    solutions = screened_path(
+        solve,
+        problem.penalty,
+        task.l1s,
+        task.l2s,
+        start=np.append(problem.y_centre, start),
+        gradient=gradients(start[None])[0],
+        spare=len(problem.weighted.y),
+    )
+    return QuadraticPath(solutions.thetas[:, 1:], solutions.converged)

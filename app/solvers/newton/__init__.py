@@ -1,0 +1,10 @@
+"""Any smooth loss with any penalty, by proximal Newton steps.
+
+operator.py      what the rows must be able to do, wherever and however they are held
+derivatives.py   the loss's gradient and Hessian, from an operator
+steps.py         the method itself, for one path of penalties
+driver.py        runs several paths side by side, so that they share passes over the rows
+dense.py         the operator of a matrix in memory
+wide.py          reduces a table with more terms than rows to small problems for the driver
+separation.py    recognises a problem that has no optimum
+"""

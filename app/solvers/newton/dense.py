@@ -1,0 +1,63 @@
+"""The operator of a design matrix that is held in memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Floats
+from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
+
+# With this many terms for each row, and for each non-zero coefficient, it pays to skip the zeros.
+_WORTH_SKIPPING = 4
+
+
+@dataclass(frozen=True)
+class DenseOperator:
+    """An `Operator` of one block, whose fits all have the same terms and weights."""
+
+    columns: Floats  # (terms, rows)
+    y: Floats  # (rows,)
+    weights: Floats  # (rows,)
+    intercept: bool
+
+    def select(self, fits: list[int]) -> "DenseOperator":
+        return self
+
+    def predict(
+        self, thetas: list[Floats], summarise: Callable[[Predictions], list[float]]
+    ) -> list[float]:
+        return summarise(self._predictions(thetas))
+
+    def products(
+        self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
+    ) -> list[Products]:
+        totals, values = by_row(self._predictions(thetas))
+        sums = np.empty((len(thetas), 1 + len(self.columns)))
+        sums[:, 0], sums[:, 1:] = values.sum(axis=1), values @ self.columns.T
+        return [Products(float(totals[fit]), sums[fit]) for fit in range(len(thetas))]
+
+    def grams(self, thetas: list[Floats], by_row: Callable[[Predictions], Floats]) -> list[Gram]:
+        return [self._gram(weights) for weights in by_row(self._predictions(thetas))]
+
+    def _predictions(self, thetas: list[Floats]) -> Predictions:
+        stacked = np.array(thetas)
+        betas, columns = stacked[:, 1:], self.columns
+        if len(columns) > _WORTH_SKIPPING * len(self.y):
+            used = np.flatnonzero(betas.any(axis=0))
+            if len(used) * _WORTH_SKIPPING < len(columns):
+                betas, columns = betas[:, used], columns[used]
+        linear = stacked[:, :1] + betas @ columns
+        return Predictions(self.y, self.weights[None].repeat(len(thetas), axis=0), linear)
+
+    def _gram(self, weights: Floats) -> Gram:
+        weight, mean = 0.0, np.zeros(len(self.columns))
+        if self.intercept:
+            weight = float(weights.sum())
+            mean = self.columns @ (weights / weight)
+        root = self.columns - mean[:, None]
+        root *= np.sqrt(weights)
+        terms, rows = root.shape
+        if terms > rows + 1:  # the root is then the smaller form
+            return Gram(weight, mean, root, is_root=True)
+        return Gram(weight, mean, root @ root.T)

@@ -1,0 +1,52 @@
+"""The derivatives by theta of L = Σ weight · loss(y, linear), for any loss and any operator.
+
+Since linear = Xθ, the chain rule gives
+
+    gradient = Xᵀ (weight · loss′)        Hessian = Xᵀ diag(weight · loss″) X
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Floats
+from app.solvers.losses import SmoothLoss
+from app.solvers.newton.operator import Gram, Operator, Predictions, RowValues
+
+# A step that overshoots can make an exponential loss overflow. Past this, so might its gradient
+# times a term, which is at most 1e100.
+_LARGEST_LOSS = 1e200
+
+
+class Evaluation(NamedTuple):
+    """The loss at a theta, without the penalty."""
+
+    value: float  # infinite if theta is out of the loss's range; the gradient is then meaningless
+    gradient: Floats  # (1 + terms,)
+
+
+def evaluate(loss: SmoothLoss, operator: Operator, thetas: list[Floats]) -> list[Evaluation]:
+    """Each fit's loss and gradient, in one pass."""
+    sums = operator.products(thetas, partial(_weighted_gradients, loss))
+    return [Evaluation(each.total, each.by_term) for each in sums]
+
+
+def hessians(loss: SmoothLoss, operator: Operator, thetas: list[Floats]) -> list[Gram]:
+    """Each fit's Hessian, in one pass."""
+    return operator.grams(thetas, partial(_weighted_hessians, loss))
+
+
+def _weighted_gradients(loss: SmoothLoss, rows: Predictions) -> RowValues:
+    with np.errstate(over="ignore", invalid="ignore"):
+        values, gradients = loss.value_and_gradient(rows.y, rows.linear)
+        gradients *= rows.weights
+        totals = np.vecdot(values, rows.weights)
+    if not totals.max() < _LARGEST_LOSS:
+        overshot = ~(totals < _LARGEST_LOSS)
+        totals[overshot], gradients[overshot] = np.inf, 0.0
+    return RowValues(totals, gradients)
+
+
+def _weighted_hessians(loss: SmoothLoss, rows: Predictions) -> Floats:
+    return rows.weights * loss.hessian(rows.y, rows.linear)

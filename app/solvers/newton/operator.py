@@ -1,0 +1,66 @@
+"""The design matrix X as Newton's method uses it: Xθ, Xᵀv and XᵀWX. It knows no loss.
+
+One operator serves several *fits* at once, such as the folds of a search. They share the rows,
+but each has its own weights and its own terms. The rows may lie in many blocks, or on other
+machines, so a vector with a value for each row never leaves the operator. The caller passes in a
+function of a block's `Predictions` instead, which must be picklable.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from app.arrays import Floats
+
+
+class Predictions(NamedTuple):
+    """A block of rows under each fit's theta."""
+
+    y: Floats  # (rows,)
+    weights: Floats  # (fits, rows): 0 for a row that the fit leaves out
+    linear: Floats  # (fits, rows)
+
+
+class RowValues(NamedTuple):
+    """What a block contributes to `Operator.products`."""
+
+    totals: Floats  # (fits,): these are just added up
+    values: Floats  # (fits, rows): the v of Xᵀv
+
+
+class Products(NamedTuple):
+    """One fit's sums over all the blocks."""
+
+    total: float
+    by_term: Floats  # (1 + terms,): Σ v, then Xᵀv
+
+
+class Gram(NamedTuple):
+    """XᵀWX about the weighted mean of the terms, which uncouples them from the intercept.
+
+    Without an intercept, `weight` and `mean` are 0.
+    """
+
+    weight: float  # Σ w
+    mean: Floats  # (terms,)
+    matrix: Floats  # (terms, terms); or if `is_root`, R of (terms, rows) with XᵀWX = RRᵀ
+    is_root: bool = False
+
+
+class Operator(Protocol):
+    """Each method makes one pass over the rows. `thetas` has a theta for each fit."""
+
+    def select(self, fits: list[int]) -> "Operator":
+        """The operator of some of the fits."""
+
+    def predict(
+        self, thetas: list[Floats], summarise: Callable[[Predictions], list[float]]
+    ) -> list[float]:
+        """The summaries of all the blocks, joined."""
+
+    def products(
+        self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
+    ) -> list[Products]:
+        """Xᵀv for each fit, where `by_row` gives v."""
+
+    def grams(self, thetas: list[Floats], by_row: Callable[[Predictions], Floats]) -> list[Gram]:
+        """XᵀWX for each fit, where `by_row` gives the diagonal of W as (fits, rows)."""

@@ -1,0 +1,63 @@
+"""The active terms of the active-set method, and the Cholesky factor of their Hessian.
+
+matrix, is_root   G (terms, terms); or if `is_root`, R (terms, rows) with G = RRᵀ
+diagonal          (terms,): that of the Hessian, G + λ2·factor
+active, count     the first `count` places of `active` list the terms, in the factor's order
+upper             the array that holds the factor
+"""
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.solvers.compiled import compiled
+from app.solvers.quadratic import cholesky
+from app.solvers.vectors import dot
+
+# This share is added to the diagonal. Where terms are collinear, a step then runs along the flat
+# direction to a breakpoint. It cannot bias the answer: each step starts from the true gradient.
+_DAMPING = 1e-12
+
+
+@compiled()
+def join(
+    matrix: Floats,
+    is_root: bool,
+    diagonal: Floats,
+    upper: Floats,
+    active: Ints,
+    count: int,
+    term: int,
+) -> Floats:
+    """Makes `term` the last active one. Returns the factor's array, which may be a new one."""
+    column = np.empty(count)
+    for at, other in enumerate(active[:count]):
+        column[at] = dot(matrix[term], matrix[other]) if is_root else matrix[term, other]
+    active[count] = term
+    own = diagonal[term]
+    return cholesky.append(upper, column, own * (1 + _DAMPING), own * _DAMPING)
+
+
+@compiled()
+def leave(upper: Floats, active: Ints, count: int, at: int) -> int:
+    """Takes out the term in place `at`. Returns the new count."""
+    cholesky.remove(upper, count, at)
+    for place in range(at, count - 1):
+        active[place] = active[place + 1]
+    return count - 1
+
+
+@compiled()
+def refactor(matrix: Floats, is_root: bool, diagonal: Floats, terms: Ints) -> Floats:
+    """A new factor for these terms."""
+    count = len(terms)
+    if is_root:
+        root = matrix[terms]
+        hessian = root @ root.T
+    else:
+        hessian = np.empty((count, count))
+        for i in range(count):
+            for j in range(count):
+                hessian[i, j] = matrix[terms[i], terms[j]]
+    for i in range(count):
+        hessian[i, i] = diagonal[terms[i]] * (1 + _DAMPING)
+    return cholesky.factorise(hessian, _DAMPING)

@@ -1,0 +1,123 @@
+"""An L1 path over many more terms than rows, solved on the few that matter.
+
+A batch of penalties is solved on a working set of terms. One matrix product then checks every
+term at every penalty of the batch: a term may stay at zero if its *score*, |gradient| / factor,
+is at most λ1. The solutions up to the first that fails are kept, and the terms that it missed join
+the working set. This is the batch screening of Qian et al. (2020).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Bools, Floats, Ints
+from app.solvers.penalty import Penalty
+from app.solvers.solutions import Solutions
+
+_BATCH_SIZE = 16  # penalties
+_STEEPEST_DROP = 0.7  # a warm start helps only from a λ1 that is within this ratio
+_MOST_STOPS = 40  # between two penalties, however far apart they are
+
+
+class Batch(NamedTuple):
+    """Solutions on a working set, written out for all the terms."""
+
+    solutions: Solutions
+    gradients: Floats  # (penalties, terms): of the loss, at each solution
+
+
+# (working set, λ1s, λ2s, theta to start from)
+SolveBatch = Callable[[Ints, Floats, Floats, Floats], Batch]
+
+
+class _Route(NamedTuple):
+    """The penalties that were asked for, with stops between them."""
+
+    l1s: Floats
+    l2s: Floats
+    asked: list[int]  # where those that were asked for are
+
+
+def screened_path(
+    solve: SolveBatch,
+    penalty: Penalty,
+    l1s: Floats,
+    l2s: Floats,
+    *,
+    start: Floats,
+    gradient: Floats,
+    spare: int,
+) -> Solutions:
+    """Solves the path from the theta `start`, at which the loss has this `gradient` (terms,).
+
+    A working set has room for about `spare` terms beyond those that are non-zero.
+    """
+    route = _with_stops(penalty.threshold(gradient), l1s, l2s)
+    thetas = np.empty((len(route.l1s), len(start)))
+    converged = np.zeros(len(route.l1s), bool)
+    free = penalty.factors == 0
+    inverse_factors = 1 / np.where(free, 1.0, penalty.factors)
+    theta, latest_scores = start, np.abs(gradient) * inverse_factors
+    required, done = free, 0
+    while done < len(route.l1s):
+        batch_l1s = route.l1s[done : done + _BATCH_SIZE]
+        batch_l2s = route.l2s[done : done + _BATCH_SIZE]
+        working = _working_set(required | (theta[1:] != 0), latest_scores, spare)
+        if batch_l1s[-1] == 0:
+            working[:] = True
+        solutions, gradients = solve(np.flatnonzero(working), batch_l1s, batch_l2s, theta)
+
+        scores = np.abs(gradients) * inverse_factors
+        if penalty.bounded:
+            may_move = np.where(gradients < 0, penalty.high > 0, penalty.low < 0)
+            scores[~may_move] = 0.0
+        missed = (scores > batch_l1s[:, None]) & ~working & (solutions.thetas[:, 1:] == 0)
+        failed = missed.any(axis=1)
+        passed = int(failed.argmax()) if failed.any() else len(failed)
+        thetas[done : done + passed] = solutions.thetas[:passed]
+        converged[done : done + passed] = solutions.converged[:passed]
+        done += passed
+
+        # A batch that got nowhere keeps its whole working set, so the loop must end.
+        required = free if passed else working
+        theta, latest_scores = solutions.thetas[-1], scores[-1]
+        if failed.any():
+            theta = solutions.thetas[passed]
+            required = required | _highest(missed[passed], scores[passed], spare)
+    if len(route.asked) == len(thetas):
+        return Solutions(thetas, converged)
+    return Solutions(thetas[route.asked], converged[route.asked])
+
+
+def _working_set(required: Bools, scores: Floats, spare: int) -> Bools:
+    """The required terms, and those with the highest scores, with room for half as many again."""
+    count = min(len(scores), spare + int(required.sum()) * 3 // 2)
+    working = required.copy()
+    working[np.argpartition(scores, -count)[-count:]] = True
+    return working
+
+
+def _highest(among: Bools, scores: Floats, most: int) -> Bools:
+    cutoff = np.sort(scores[among])[-most:][0]
+    highest: Bools = among & (scores >= cutoff)
+    return highest
+
+
+def _with_stops(first_l1: float, l1s: Floats, l2s: Floats) -> _Route:
+    """Adds stops where λ1 falls steeply, beginning with its fall from `first_l1`."""
+    all_l1s: list[float] = []
+    all_l2s: list[float] = []
+    asked = []
+    previous = first_l1
+    for l1, l2 in zip(l1s, l2s, strict=True):
+        if 0 < l1 < previous * _STEEPEST_DROP:
+            drops = (np.log(l1) - np.log(previous)) / np.log(_STEEPEST_DROP)
+            count = min(int(drops), _MOST_STOPS)
+            all_l1s.extend(np.geomspace(previous, l1, count + 2)[1:-1])
+            all_l2s.extend([l2] * count)
+        asked.append(len(all_l1s))
+        all_l1s.append(l1)
+        all_l2s.append(l2)
+        previous = l1
+    return _Route(np.array(all_l1s), np.array(all_l2s), asked)
