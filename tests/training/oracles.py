@@ -1,5 +1,8 @@
 """Random tables, and answers that owe nothing to Ridgeline's code."""
 
+from fractions import Fraction
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -17,15 +20,18 @@ from sklearn.linear_model import (
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-MODELS = {
-    "ols": {"model": "ols"},
-    "ridge": {"model": "ridge", "alpha": 3.0},
-    "lasso": {"model": "lasso", "alpha": 0.05},
-    "elastic_net": {"model": "elastic_net", "alpha": 0.05, "l1_ratio": 0.4},
-    "lad": {"model": "lad"},
+from app.contract.families import FAMILIES
+
+_OPTIONS = {
+    "ridge": {"alpha": 3.0},
+    "lasso": {"alpha": 0.05},
+    "elastic_net": {"alpha": 0.05, "l1_ratio": 0.4},
+    "quantile": {"quantile": 0.731, "alpha": 0.0137},
+    "logistic": {"alpha": 2.0},
+}
+# Every family is tested, at its defaults unless it has options above; then some variants.
+MODELS = {name: {"model": name, **_OPTIONS.get(name, {})} for name in FAMILIES} | {
     "penalised lad": {"model": "lad", "alpha": 0.0213},
-    "quantile": {"model": "quantile", "quantile": 0.731, "alpha": 0.0137},
-    "logistic": {"model": "logistic", "alpha": 2.0},
     "l1 logistic": {"model": "logistic", "alpha": 1.5, "l1_ratio": 1.0},
     "mixed logistic": {"model": "logistic", "alpha": 1.5, "l1_ratio": 0.5},
 }
@@ -66,6 +72,7 @@ def estimator(model, alpha=0.0, l1_ratio=None, quantile=0.5, fit_intercept=True)
         return QuantileRegressor(quantile=quantile, alpha=alpha, **shared)
     if model in ("lasso", "elastic_net"):
         return ElasticNet(alpha, l1_ratio=1.0 if model == "lasso" else l1_ratio or 0.5, **tight)
+    assert model in ("ols", "ridge"), f"{model} needs an oracle here"
     return Ridge(alpha, solver="svd", **shared) if alpha else LinearRegression(**shared)
 
 
@@ -120,3 +127,23 @@ def pinball_objectives(model, table, weights=1.0, factors=1.0):
     limits = np.r_[np.outer(2 * weights, [level - 1, level]), np.outer(costs, [-1, 1])]
     dual = linprog(-np.append(y, 0 * beta), A_eq=rows, b_eq=np.zeros(rows.shape[0]), bounds=limits)
     return own, -dual.fun
+
+
+class Exact(NamedTuple):
+    beta: np.ndarray
+    errors: np.ndarray  # the classical standard errors
+
+
+def exact_least_squares(x, y):
+    """Solves the normal equations in rational arithmetic, taking the floats as exact."""
+    rows, terms = x.shape
+    x, y = (np.vectorize(Fraction, otypes=[object])(each) for each in (x, y))
+    system = np.column_stack([x.T @ x, x.T @ y, np.eye(terms, dtype=int).astype(object)])
+    for at in range(terms):  # Gauss-Jordan elimination
+        pivot = system[at] / system[at, at]
+        system -= np.outer(system[:, at], pivot)
+        system[at] = pivot
+    beta, inverse = system[:, terms], system[:, terms + 1 :]
+    residuals = y - x @ beta
+    variances = inverse.diagonal() * (residuals @ residuals) / (rows - terms)
+    return Exact(beta.astype(float), np.sqrt(variances.astype(float)))

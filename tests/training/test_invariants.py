@@ -7,11 +7,14 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn import metrics
 
-from tests.training.calls import Calls, slopes
+from app.contract.families import FAMILIES
+from tests.training.calls import Calls, slopes, warning
 from tests.training.oracles import MODELS, expected, mixed, numbers, pipeline
 
 every_model = pytest.mark.parametrize("options", MODELS.values(), ids=MODELS)
 seeded = settings(max_examples=4, deadline=None, derandomize=True, database=None)
+# A mix of penalties depends on the target's units, since only its L1 part grows with them.
+SCALE_FREE = [name for name, family in FAMILIES.items() if not family.mixes_penalties]
 seeds = st.integers(0, 10_000)
 
 
@@ -65,13 +68,34 @@ def test_a_columns_units_and_offset_do_not_matter(api, options, seed, power, off
     assert api.predict(after, moved) == close(api.predict(before, table))
 
 
-@pytest.mark.parametrize("name", ["ols", "ridge", "lasso", "lad", "quantile"])
+@pytest.mark.parametrize("name", SCALE_FREE)
 @pytest.mark.parametrize("unit", [1e-30, 1e30])
 def test_the_targets_units_do_not_matter(api, name, unit):
     table = numbers(3, 61, 5)
     before, after = api.cv(table, model=name), api.cv(table.assign(y=table.y * unit), model=name)
     assert after["solver"]["converged"]
     assert slopes(after) / unit == close(slopes(before))
+
+
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name != "logistic"])
+@pytest.mark.parametrize("route", ["/fit", "/cv"])
+def test_a_target_in_billions_converges(api, name, route):
+    table = numbers(3, 61, 5)
+    options = MODELS[name] if route == "/fit" else {"model": name, "folds": 3}
+    for y in (table.y * 1e9, table.y + 1e9):
+        model = api.fit(table.assign(y=y), route, **options)
+        assert model["solver"]["converged"]
+        assert not warning(model, "not_converged")
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("scale", ["standard", "none"])
+@pytest.mark.parametrize("columns", [4, 110], ids=["tall", "wide"])
+def test_columns_of_extreme_sizes_with_gaps_converge(api, name, scale, columns):
+    table = numbers(3, 31, columns, name)
+    table = table.assign(x0=table.x0 * 1e98, x1=table.x1 * 1e-100)
+    table.loc[::7, ["x0", "x1"]] = np.nan
+    assert api.fit(table, scale=scale, **MODELS[name])["solver"]["converged"]
 
 
 @every_model

@@ -45,11 +45,12 @@ class Logistic(SmoothLoss):
         gradients = np.abs(linear)
         np.exp(np.negative(gradients, out=gradients), out=gradients)
         values = np.log1p(gradients)
+        shape = (len(linear) if linear.ndim == 2 else 1, len(y))
         _finish_by_side(
             np.ascontiguousarray(y, float),
-            np.atleast_2d(linear),
-            np.atleast_2d(values),
-            np.atleast_2d(gradients),
+            linear.reshape(shape),
+            values.reshape(shape),
+            gradients.reshape(shape),
         )
         return values, gradients
 

@@ -33,9 +33,8 @@ class DenseOperator:
         self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
     ) -> list[Products]:
         totals, values = by_row(self._predictions(thetas))
-        sums = np.empty((len(thetas), 1 + len(self.columns)))
-        sums[:, 0], sums[:, 1:] = values.sum(axis=1), values @ self.columns.T
-        return [Products(float(totals[fit]), sums[fit]) for fit in range(len(thetas))]
+        sums = np.concatenate([values.sum(axis=1, keepdims=True), values @ self.columns.T], axis=1)
+        return list(map(Products, totals.tolist(), sums))
 
     def grams(self, thetas: list[Floats], by_row: Callable[[Predictions], Floats]) -> list[Gram]:
         return [self._gram(weights) for weights in by_row(self._predictions(thetas))]

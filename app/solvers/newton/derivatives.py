@@ -42,7 +42,7 @@ def _weighted_gradients(loss: SmoothLoss, rows: Predictions) -> RowValues:
         values, gradients = loss.value_and_gradient(rows.y, rows.linear)
         gradients *= rows.weights
         totals = np.vecdot(values, rows.weights)
-    if not totals.max() < _LARGEST_LOSS:
+    if not sum(totals.tolist()) < _LARGEST_LOSS:
         overshot = ~(totals < _LARGEST_LOSS)
         totals[overshot], gradients[overshot] = np.inf, 0.0
     return RowValues(totals, gradients)

@@ -139,7 +139,8 @@ class NewtonPath:
         for _ in range(_MAX_STEPS):
             measured: Evaluation = yield Question(trial, False, self._done)
             objective = measured.value + penalty.value(trial[1:], l1, l2)
-            if objective <= least * (1 + _OBJECTIVE_ROUNDING):
+            no_rise = _OBJECTIVE_ROUNDING * least
+            if objective <= least + no_rise or self._most_rise(trial, measured, l1, l2) <= no_rise:
                 self._best, self._best_loss = _Point(trial, measured.gradient), measured.value
                 least = objective
                 step = self._model.step(self._best, l1, l2, warm_start=trial)
@@ -162,6 +163,17 @@ class NewtonPath:
                 return step.end, step.exact
             trial, last_decrement = step.end.theta, step.decrement
         return self._best, False
+
+    def _most_rise(self, trial: Floats, measured: Evaluation, l1: float, l2: float) -> float:
+        """A bound on the objective's rise: a convex loss gains at most its last slope · the step.
+
+        This sees a fall that is lost in the loss's rounding, as in the deviance of large counts.
+        """
+        if measured.value == np.inf:
+            return np.inf
+        penalty, best = self._task.penalty, self._best.theta
+        penalty_rise = penalty.value(trial[1:], l1, l2) - penalty.value(best[1:], l1, l2)
+        return float(measured.gradient @ (trial - best) + penalty_rise)
 
     def _renew_model(self) -> Generator[Question, Gram, None]:
         hessian = yield Question(self._best.theta, True, self._done)

@@ -101,7 +101,7 @@ def _by_cholesky(
         upper = np.linalg.cholesky(unit_gram).T
     except np.linalg.LinAlgError:
         return None
-    inverse_root: Floats = lapack.dtrtri(upper)[0] if len(upper) else upper
+    inverse_root = np.asarray(lapack.dtrtri(upper)[0] if len(upper) else upper, np.float64)
     rounding = np.linalg.norm(inverse_root * (system.rounding / norms)[:, None])
     if np.linalg.norm(inverse_root) ** 2 > max_condition or rounding > _MOST_ROUNDING:
         return None

@@ -84,7 +84,7 @@ def _all_penalised(
     """β = Xᵀ(XXᵀ + λ2)⁻¹y, whose matrix has the size of the rows."""
     roots = np.sqrt(factors)
     scaled = columns if (factors == 1).all() else columns / roots[:, None]
-    if is_graded(scaled):
+    if is_graded(scaled, max_condition):
         span = graded_row_space(scaled)
         ones = np.ones(len(span.columns))
         rotated = tall_ridge_path(DenseSystem(span.columns, y), ones, l2s, max_condition)

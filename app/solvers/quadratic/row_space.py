@@ -10,9 +10,9 @@ from app.arrays import Floats
 from app.solvers.quadratic.least_squares import COLLINEAR, triangular_factor
 
 _ZERO_SINGULAR_VALUE = 1e-14  # of the largest: what an SVD's rounding leaves of zero
-# Singular vectors are exact to about 1e-16 of the longest term. Beside one that is this many
-# times as long, a term keeps too few of its digits.
-_GRADED = 1e6
+# A long term's coefficient is a small difference of large ones, so it loses digits sooner than the
+# condition number says.
+_GRADED_MARGIN = 100
 
 
 class Axes(NamedTuple):
@@ -52,7 +52,7 @@ def principal_axes(matrix: Floats, max_condition: float) -> Axes:
 
 def row_space(columns: Floats, max_condition: float) -> RowSpace:
     """The span of the rows of `columns` (terms, rows)."""
-    if is_graded(columns):
+    if is_graded(columns, max_condition):
         return graded_row_space(columns)
     # With X = USVᵀ the basis is V = XᵀU / S. It is as large as X, so it is never formed.
     axes = principal_axes(columns.T, max_condition)
@@ -64,11 +64,11 @@ def row_space(columns: Floats, max_condition: float) -> RowSpace:
     )
 
 
-def is_graded(columns: Floats) -> bool:
+def is_graded(columns: Floats, max_condition: float) -> bool:
     """Whether a few terms are so long that they would drown the others that span the rows."""
     squares = np.sort(np.einsum("ij,ij->i", columns, columns))
     spanning = squares[-columns.shape[1] :]
-    return len(spanning) > 0 and bool(spanning[-1] > _GRADED**2 * spanning[0])
+    return len(spanning) > 0 and bool(spanning[-1] > max_condition / _GRADED_MARGIN * spanning[0])
 
 
 def graded_row_space(columns: Floats) -> RowSpace:

@@ -10,11 +10,12 @@ from app.arrays import Floats, Ints
 from app.contract.families import Scoring
 from app.errors import InvalidError
 from app.model.metrics import Meter, Tally
+from app.solvers.solutions import Solutions
 from app.training.data.dataset import Dataset
 from app.training.data.moments import Moments
 from app.training.data.rows import Rows
 from app.training.data.splits import Fold
-from app.training.fit.engines.base import Solutions, Task
+from app.training.fit.engines.base import Task
 from app.training.fit.problems import Problems
 from app.training.parallel.threads import spread
 from app.training.search.leave_one_out import left_out_predictions
