@@ -12,20 +12,24 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from app.api import problems
-from app.api.middleware.guard import Gate
-from app.api.middleware.telemetry import Observer
+from app.api.middleware.guard import Guard
+from app.api.middleware.telemetry import Telemetry
 from app.api.openapi import describe
 from app.api.routes import aliases, columns, health, jobs, models, page, predict, reports, training
 from app.api.v2 import routes as open_inference
+from app.api.v2.messages import JSON_LENGTH
 from app.runtime.heap import settle_heap
-from app.runtime.logs import configure_logs
+from app.runtime.logs import configure_logs, flush_logs
+from app.runtime.resources import allow_more_open_files, limit_threads
 from app.service import running
 from app.settings import Settings, read_settings
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # above the rows of a usual request, which are no garbage
+_BOTH_WAYS = ("X-Request-ID", JSON_LENGTH)  # headers that a page may send and read
 _RESOURCES = (
     training,
     columns,
@@ -41,28 +45,35 @@ _RESOURCES = (
 
 
 def create_app(settings: Settings) -> ASGIApp:
-    app: ASGIApp = Gate(_create_api(settings), settings)
+    """The ASGI application: telemetry, then CORS, then the guard, then the routes."""
+    app: ASGIApp = Guard(_create_api(settings), settings)
     if settings.cors_origins:
         app = CORSMiddleware(
             app,
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
-            allow_headers=["Authorization", "Prefer", "Content-Encoding", "X-Request-ID"],
-            expose_headers=["Location", "Retry-After", "Content-Disposition", "X-Request-ID"],
+            allow_headers=["Authorization", "Prefer", "Content-Encoding", *_BOTH_WAYS],
+            expose_headers=["Location", "Retry-After", "Content-Disposition", *_BOTH_WAYS],
         )
-    return Observer(app, log_requests=settings.log_level == "info")
+    return Telemetry(app, log_requests=settings.log_level == "info")
 
 
 def _create_api(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(api: FastAPI) -> AsyncIterator[dict[str, Any]]:
         configure_logs(settings.log_level)
+        allow_more_open_files()
+        limit_threads()
         settle_heap()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         async with running(settings) as service:
             api.state.service = service
             yield {"service": service}  # for the layers outside FastAPI
+        flush_logs()
 
+    routes = [
+        it for resource in _RESOURCES for it in resource.router.routes if isinstance(it, Route)
+    ]
     api = FastAPI(
         title="Ridgeline",
         summary="Exact, fast, cross-validated linear models.",
@@ -73,9 +84,9 @@ def _create_api(settings: Settings) -> FastAPI:
         responses=problems.RESPONSES,
         generate_unique_id_function=attrgetter("name"),
         exception_handlers={
-            HTTPException: problems.on_router_error,
+            HTTPException: partial(problems.on_router_error, routes),
             RequestValidationError: problems.on_invalid_parameter,
-            500: _leave_to_the_gate,
+            500: _leave_to_the_guard,
         },
     )
     for resource in _RESOURCES:
@@ -84,7 +95,7 @@ def _create_api(settings: Settings) -> FastAPI:
     return api
 
 
-async def _leave_to_the_gate(_: Any, error: Exception) -> Any:
+async def _leave_to_the_guard(_: Any, error: Exception) -> Any:
     raise error
 
 

@@ -4,173 +4,213 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 from uuid import uuid4
 
 from app.contract.options import PredictOptions
+from app.contract.options.pairs import parse_pairs
 from app.errors import TooLargeError, UnavailableError
-from app.jobs.maintenance import Upkeep
-from app.jobs.runner import Board, Note
+from app.jobs.maintenance import Maintenance
+from app.jobs.runner import JobRunner
 from app.model.model import Model
-from app.runtime.monitoring import Metrics, group_name
-from app.runtime.temporary import Scratch
+from app.runtime.monitoring import Metrics, metrics_folder_name
+from app.runtime.temporary import HeldFolder, TemporarySpace
 from app.settings import Settings
 from app.store.cache import ModelCache
+from app.store.faults import disk_faults, store_down
+from app.store.opening import open_store
 from app.store.records import Alias, Job, ModelPage
-from app.store.store import Store, open_store
+from app.store.store import Store
+from app.store.threads import in_store_thread
 from app.workers import tasks
-from app.workers.cost import LIGHT_BYTES, asks_little, is_light
-from app.workers.fork_server import start_origin
-from app.workers.pool import Call, Pool
+from app.workers.cost import LOOP_BUDGET, estimate_predicting, estimate_reading
+from app.workers.fork_server import FORK_SERVER
+from app.workers.helpers import Helpers
+from app.workers.pool import Answerer, Pool
+from app.workers.reservation import SPOOL, Reservation
 from app.workers.tasks import Trained, TrainKind
 from app.workers.upload import Upload
-from app.workers.worker import Limits
+from app.workers.worker import Limits, MemoryBudget
 
-_MAX_WAITING_FOR_HELP = 256
+_MAX_WAITING_FOR_A_HELPER = 256
+_READINESS_SECONDS = 3
 
 Result = TypeVar("Result")
 
 
 class Service:
-    def __init__(self, settings: Settings, store: Store, spool: Path, metrics: Metrics) -> None:
+    """One serving process's store, cache, workers and jobs."""
+
+    def __init__(
+        self, settings: Settings, store: Store, spool: HeldFolder, metrics: Metrics
+    ) -> None:
         self.metrics = metrics
         self.settings = settings
-        self.spool = spool
-        self.cache = ModelCache(store, settings.model_cache_bytes, metrics.cached)
-        self.jobs = Board(store, owner=spool.name)
+        self.cache = ModelCache(store, settings.model_cache_bytes, metrics.note_cache_size)
+        self.jobs = JobRunner(store, owner=spool.path.name)
+        memory = settings.max_worker_bytes, MemoryBudget(settings.all_workers_bytes)
         self.fitters = Pool(
-            settings.fit_workers,
-            settings.max_queued_fits,
-            Limits(settings.max_fit_seconds, "MAX_FIT_SECONDS", settings.max_worker_bytes),
-            tasks.prepare_to_fit,
-            metrics.pool("fit"),
+            size=settings.fit_workers,
+            max_waiting=settings.max_queued_fits,
+            limits=Limits(settings.max_fit_seconds, "MAX_FIT_SECONDS", *memory),
+            warm_up=tasks.warm_up_solvers,
+            metrics=metrics.pool("fit"),
         )
-        self.helpers = Pool(
-            settings.helper_workers,
-            _MAX_WAITING_FOR_HELP,
-            Limits(settings.max_helper_seconds, "MAX_HELPER_SECONDS", settings.max_worker_bytes),
-            tasks.prepare_to_help,
-            metrics.pool("helper"),
+        helper_pool = Pool(
+            size=settings.helper_workers,
+            max_waiting=_MAX_WAITING_FOR_A_HELPER,
+            limits=Limits(settings.max_helper_seconds, "MAX_HELPER_SECONDS", *memory),
+            warm_up=None,
+            metrics=metrics.pool("helper"),
         )
+        self.helpers = Helpers(helper_pool, self.cache)
         self._store = store
-        self._setup = tasks.Setup(settings.max_body_bytes, settings.data_root, settings.scheduler)
-        self._light_bytes = min(settings.max_body_bytes, LIGHT_BYTES)
+        self._spool = spool
+        self._fit_settings = tasks.FitSettings(
+            settings.max_body_bytes, settings.data_root, settings.scheduler
+        )
+
+    def new_reservation(self) -> Reservation:
+        """For one request. The caller must release it."""
+        return Reservation(self._spool, self.helpers.pool)
 
     async def train(self, upload: Upload, kind: TrainKind) -> Trained:
+        """Fits a model and stores it. The request must have its place among the fits."""
         if not upload.holds_options:
-            self._check_options(upload, kind)
-        trained = await self._fit(upload, kind, _ignore)
-        await asyncio.to_thread(self._store.save, trained.model)
+            self._check_pairs(upload, kind)
+        trained = await self._fit(upload, kind, _ignore_progress)
+        await in_store_thread(self._store.save, trained.model)
         return trained
 
-    async def train_later(self, upload: Upload, kind: TrainKind) -> Job:
-        """The upload is discarded when the job ends."""
+    async def train_later(self, room: Reservation, upload: Upload, kind: TrainKind) -> Job:
+        """Starts a job, which takes over the request's room. Bad options are refused first."""
+        if not upload.holds_options:
+            self._check_pairs(upload, kind)
+        elif estimate_reading(upload).cost <= LOOP_BUDGET:
+            tasks.open_training(upload, kind, self._fit_settings)
+        elif isinstance(upload.content, bytes):  # a spooled one is too long to read twice
+            await self.helpers.run(room, tasks.check_training, upload, kind, self._fit_settings)
+        await in_store_thread(self._store.files.check)
+        room = room.hand_over()
         try:
-            self._check_options(upload, kind)
-            await asyncio.to_thread(self._store.files.check)
-            return await self.jobs.submit(partial(self._fit, upload, kind), upload.discard)
+            return await self.jobs.submit(partial(self._fit, upload, kind), room.release)
         except BaseException:
-            upload.discard()
+            room.release()
             raise
 
-    async def predict(self, upload: Upload, media_type: str) -> bytes:
-        if is_light(upload):
-            # A small body may still unpack to a large table, which a helper gets to try.
-            with suppress(TooLargeError):
-                table, options = upload.open(PredictOptions, self._light_bytes)
-                model = self.cache.peek(options.model_id) or await self.model(options.model_id)
-                if asks_little(upload, model, options):
-                    return tasks.predictions(model, table, options, media_type)
-        arguments = upload, media_type, self.settings.max_body_bytes
-        return bytes(await self.helpers.run(Call(tasks.predict, arguments, self.model)))
-
-    async def score(self, model: Model, upload: Upload) -> bytes:
-        return await self.offload(tasks.score, model, upload, self.settings.max_body_bytes)
-
-    async def path(self, reference: str) -> bytes:
-        return await self.offload(tasks.path, await self.model(reference))
+    async def predict_if_cheap(self, upload: Upload, media_type: str) -> bytes | None:
+        """The predictions, unless they are too much work for the event loop."""
+        reading = estimate_reading(upload)
+        if reading.cost > LOOP_BUDGET:
+            return None
+        try:
+            max_bytes = min(reading.max_bytes, self.settings.max_body_bytes)
+            table, options = upload.open(PredictOptions, max_bytes)
+            loaded = self.cache.peek(options.model_id) or await self.cache.get(options.model_id)
+            model = loaded.model
+            if table is not None:
+                cost = estimate_predicting(reading, table, model, options, media_type)
+                if cost > LOOP_BUDGET:
+                    return None
+            return tasks.predictions(model, table, options, media_type)
+        except TooLargeError:  # a small body that unpacks to a large table, which a helper may read
+            return None
 
     async def model(self, reference: str) -> Model:
         """The model that an id or an alias stands for now."""
-        return await self.cache.get(reference)
+        return (await self.cache.get(reference)).model
 
     async def models(
         self, limit: int, cursor: str | None, name: str | None, model: str | None
     ) -> ModelPage:
-        return await asyncio.to_thread(self._store.catalogue.page, limit, cursor, name, model)
+        """A page of the list of models."""
+        return await in_store_thread(self._store.catalogue.page, limit, cursor, name, model)
 
     async def delete(self, reference: str) -> None:
+        """Removes a model for good."""
         self.cache.forget([await self._change(self._store.delete, reference)])
 
     async def aliases(self) -> list[Alias]:
-        return await asyncio.to_thread(self._store.catalogue.aliases)
+        """All aliases, by name."""
+        return await in_store_thread(self._store.catalogue.aliases)
 
     async def alias(self, alias: str) -> Alias:
-        return await asyncio.to_thread(self._store.catalogue.alias, alias)
+        """The model that an alias points at."""
+        return await in_store_thread(self._store.catalogue.alias, alias)
 
     async def set_alias(self, alias: str, reference: str) -> Alias:
+        """Makes or moves an alias."""
         return await self._change(self._store.set_alias, alias, reference)
 
     async def delete_alias(self, alias: str) -> None:
+        """Removes an alias, and leaves its model."""
         await self._change(self._store.delete_alias, alias)
 
-    async def offload(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Runs a module-level function in a helper process, where no fit is ahead of it."""
-        result: Result = await self.helpers.run(Call(function, arguments))
-        return result
-
     async def check_ready(self) -> None:
-        if not (self.fitters.ready and self.helpers.ready):
+        """Raises unless the workers are warm, and the store and the spool can be used."""
+        if not (self.fitters.ready and self.helpers.pool.ready):
             raise UnavailableError("starting", "The workers are not warm yet. Try again soon.")
-        await asyncio.to_thread(self._store.check)
+        try:
+            async with asyncio.timeout(_READINESS_SECONDS):
+                await in_store_thread(self._store.check)
+        except TimeoutError:
+            raise store_down("store", f"no answer in {_READINESS_SECONDS} seconds") from None
+        with disk_faults(SPOOL):
+            await asyncio.to_thread(self._spool.restore)
 
-    async def _fit(self, upload: Upload, kind: TrainKind, note: Note) -> Trained:
+    async def _fit(self, upload: Upload, kind: TrainKind, note_progress: Answerer) -> Trained:
         trained: Trained = await self.fitters.run(
-            Call(tasks.fit, (upload, kind, self._setup), note)
+            tasks.fit, upload, kind, self._fit_settings, answerer=note_progress
         )
         return trained
 
-    def _check_options(self, upload: Upload, kind: TrainKind) -> None:
-        """Refuses bad options before they queue, unless finding them means reading much JSON."""
-        if not upload.holds_options:
-            tasks.check_source(upload.options(kind), upload.content is not None, self._setup)
-        elif is_light(upload):
-            tasks.open_training(upload, kind, self._setup)
+    def _check_pairs(self, upload: Upload, kind: TrainKind) -> None:
+        """Refuses bad options in a query or a form before they queue."""
+        options = parse_pairs(kind, upload.pairs)
+        tasks.check_source(options, upload.content is not None, self._fit_settings)
 
     async def _change(self, change: Callable[..., Result], *arguments: str) -> Result:
         try:
-            return await asyncio.to_thread(change, *arguments)
+            return await in_store_thread(change, *arguments)
         finally:
             self.cache.expire()
 
 
-async def _ignore(progress: float) -> None:
+async def _ignore_progress(share: float) -> None:
     """A client that waits for its fit is told of no progress."""
 
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Service]:
-    """Starts the service with its workers and chores, and ends them in good order."""
-    start_origin()
-    scratch = Scratch(settings)
+    """Starts the service with its workers and its maintenance, and ends them in good order."""
+    FORK_SERVER.start()
+    space = TemporarySpace(settings)
     with ExitStack() as held:
         store = held.enter_context(closing(open_store(settings.models_dir, settings.database_url)))
-        # Swept first: after a crash, the new server may have the process id of the old.
-        dead = scratch.sweep()
-        metrics = Metrics(held.enter_context(scratch.folder(group_name())))
-        service = Service(settings, store, held.enter_context(scratch.folder(uuid4().hex)), metrics)
-        upkeep = Upkeep(settings, store, service.cache, service.jobs, scratch)
+        # This comes first: after a crash, the new server may have the process id of the old.
+        dead = space.remove_abandoned()
+        metrics = Metrics(held.enter_context(closing(HeldFolder(space, metrics_folder_name()))))
+        spool = held.enter_context(closing(HeldFolder(space, uuid4().hex)))
+        service = Service(settings, store, spool, metrics)
         with suppress(UnavailableError):  # on a full disk, what is stored must still be served
-            store.ledger.fail_owned_by(dead)
+            store.jobs.fail_owned_by(dead)
             store.list_stray_files()
-        chores = asyncio.gather(
-            service.fitters.keep_staffed(), service.helpers.keep_staffed(), upkeep.run()
+
+        def tidy_temporary_space() -> list[str]:
+            with disk_faults(SPOOL):
+                spool.restore()
+                metrics.refresh()
+                return space.remove_abandoned()
+
+        background = asyncio.gather(
+            service.fitters.start_missing_workers(),
+            service.helpers.pool.start_missing_workers(),
+            Maintenance(settings, store, service.cache, service.jobs, tidy_temporary_space).run(),
         )
         try:
             yield service
         finally:
             await service.jobs.close(settings.shutdown_seconds)
-            chores.cancel()
+            background.cancel()
             with suppress(asyncio.CancelledError):
-                await chores
+                await background

@@ -1,8 +1,9 @@
 """What an operator can set, each as an environment variable `RIDGELINE_…`."""
 
+import os
 from typing import Annotated, Any, Literal, Self
 
-import psutil
+from distributed.system import memory_limit
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -15,6 +16,10 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "RIDGELINE_"
+SERVING_PROCESSES = "WEB_CONCURRENCY"  # uvicorn's variable, which `--workers` sets too
+
+_WORKERS_SHARE = 3 / 4  # of the memory; the rest is slack, since limits are checked now and then
+_RESTING_BYTES = 512 << 20  # of a serving process with its idle workers
 
 
 class SetupError(Exception):
@@ -50,11 +55,22 @@ def _place(value: str) -> str:
     return value
 
 
+def _memory_for_one_worker() -> int:
+    return int(memory_limit() * _WORKERS_SHARE)
+
+
+def _memory_for_all_workers() -> int:
+    memory = memory_limit() / int(os.environ.get(SERVING_PROCESSES, 1))
+    return int(max(memory - _RESTING_BYTES, memory / 4) * _WORKERS_SHARE)
+
+
 Commas = BeforeValidator(_split)
 Place = Annotated[str, AfterValidator(_place)]
 
 
 class Settings(BaseSettings):
+    """docs/deployment.md says what each means."""
+
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     models_dir: Place = "./models"
@@ -74,9 +90,9 @@ class Settings(BaseSettings):
     max_queued_fits: int = Field(32, ge=0)
     max_fit_seconds: PositiveFloat = 3600
     max_helper_seconds: PositiveFloat = 300
-    max_worker_bytes: PositiveInt = Field(
-        default_factory=lambda: psutil.virtual_memory().total * 3 // 4
-    )
+    max_worker_bytes: PositiveInt = Field(default_factory=_memory_for_one_worker)
+    all_workers_bytes: PositiveInt = Field(default_factory=_memory_for_all_workers)
+    client_timeout_seconds: PositiveFloat = 60
     model_cache_bytes: PositiveInt = 256 << 20
     keep_jobs_seconds: PositiveFloat = 24 * 3600
     job_lease_seconds: float = Field(15, ge=2)
@@ -91,6 +107,7 @@ class Settings(BaseSettings):
 
 
 def read_settings() -> Settings:
+    """The settings in the environment. A bad one is a `SetupError` that names it."""
     try:
         return Settings()
     except ValidationError as error:

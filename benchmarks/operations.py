@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 from app.store.format import pack, unpack
-from app.store.store import open_store
+from app.store.opening import open_store
 from benchmarks.measuring import Wanted, to_json
 from tests.journeys import ASYNC, CSV, ended, noisy_csv, start_long_job
 from tests.servers import Server

@@ -44,6 +44,7 @@ _WEIGHTS = {
 
 
 def takes_table(kind: type[BaseModel]) -> Schema:
+    """For a route that takes a table, with options of this kind."""
     name, examples = _stem(kind), EXAMPLES[kind]
     content = {
         "application/json": {"schema": _reference(f"{name}Request"), "examples": examples},
@@ -56,11 +57,13 @@ def takes_table(kind: type[BaseModel]) -> Schema:
 
 
 def takes_query(kind: type[BaseModel]) -> Schema:
+    """For a route whose query string holds options of this kind."""
     fields = _text_options(kind).items()
     return {"parameters": [{"name": name, "in": "query", "schema": it} for name, it in fields]}
 
 
 def takes_json(kind: type[BaseModel]) -> Schema:
+    """For a route whose body is one JSON object of this kind."""
     schema = kind.model_json_schema(ref_template=_reference("{model}")["$ref"])
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 

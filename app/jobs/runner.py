@@ -1,4 +1,4 @@
-"""The jobs of this process: fits whose clients do not wait for them."""
+"""Runs the jobs of this serving process, and keeps the store's table of jobs up to date."""
 
 import asyncio
 import logging
@@ -8,19 +8,23 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from app.errors import RidgelineError, UnavailableError
-from app.runtime.logs import report, report_bug
+from app.runtime.logs import internal_error, report
 from app.store.records import Job
 from app.store.store import Store
+from app.store.threads import in_store_thread
+from app.workers.pool import Answerer
 from app.workers.tasks import Trained
-from app.workers.worker_main import internal_error
 
 _SAVE_PATIENCE_SECONDS = 60
+_SAVE_RETRY_SECONDS = 1
+_MAX_UNFINISHED_PROGRESS = 0.99  # 1 means that the model is stored
 
-Note = Callable[[float], Awaitable[None]]
-Fit = Callable[[Note], Awaitable[Trained]]
+Fit = Callable[[Answerer], Awaitable[Trained]]  # takes the function that hears of its progress
 
 
-class Board:
+class JobRunner:
+    """`owner` names this process in the table, so that its jobs can be failed if it dies."""
+
     def __init__(self, store: Store, owner: str) -> None:
         self._store = store
         self._owner = owner
@@ -28,8 +32,9 @@ class Board:
         self._progress: dict[str, float] = {}  # of those that have started
 
     async def submit(self, fit: Fit, clean_up: Callable[[], None]) -> Job:
+        """Starts a job. If this returns, `clean_up` is called however the job ends."""
         job = Job(uuid.uuid4().hex, "queued")
-        await asyncio.to_thread(self._store.ledger.add, job.id, self._owner)
+        await in_store_thread(self._store.jobs.add, job.id, self._owner)
 
         def finish(_: object) -> None:
             del self._tasks[job.id]
@@ -41,18 +46,20 @@ class Board:
         return job
 
     async def get(self, job_id: str) -> Job:
-        return await asyncio.to_thread(self._store.ledger.get, job_id)
+        """The state of any process's job."""
+        return await in_store_thread(self._store.jobs.get, job_id)
 
     async def cancel(self, job_id: str) -> Job:
         """Another process's job stops when that process next renews it."""
-        job = await asyncio.to_thread(self._store.ledger.cancel, job_id)
+        job = await in_store_thread(self._store.jobs.cancel, job_id)
         self._stop(job_id)
         return job
 
     async def renew(self) -> None:
         """Publishes progress, which is also the sign of life, and stops what was cancelled."""
         if states := [self._state(job_id) for job_id in self._tasks]:
-            for job_id in await asyncio.to_thread(self._store.ledger.renew, states):
+            # Not on the store's threads: if a bucket held them all, these jobs would seem dead.
+            for job_id in await asyncio.to_thread(self._store.jobs.renew, states):
                 self._stop(job_id)
 
     async def close(self, seconds: float) -> None:
@@ -64,42 +71,43 @@ class Board:
             task.cancel()
         await asyncio.gather(*unfinished, return_exceptions=True)
         with suppress(UnavailableError):
-            await asyncio.to_thread(self._store.ledger.fail_owned_by, [self._owner])
+            await in_store_thread(self._store.jobs.fail_owned_by, [self._owner])
 
     def _state(self, job_id: str) -> Job:
-        started = job_id in self._progress
-        return Job(job_id, "running" if started else "queued", self._progress.get(job_id, 0.0))
+        if job_id in self._progress:
+            return Job(job_id, "running", self._progress[job_id])
+        return Job(job_id, "queued")
 
     def _stop(self, job_id: str) -> None:
         if task := self._tasks.get(job_id):
             task.cancel()
 
     async def _run(self, job_id: str, fit: Fit) -> None:
-        async def note(share: float) -> None:
-            if job_id in self._tasks:  # progress never falls, and is 1 only once the job is done
-                self._progress[job_id] = max(self._progress.get(job_id, 0.0), min(share, 0.99))
+        async def note_progress(share: float) -> None:
+            if job_id in self._tasks:
+                share = min(share, _MAX_UNFINISHED_PROGRESS)
+                self._progress[job_id] = max(self._progress.get(job_id, 0.0), share)
 
         try:
-            await self._save(await fit(note), job_id)
+            await self._save(await fit(note_progress), job_id)
         except RidgelineError as error:
             await self._fail(job_id, error)
         except Exception as error:
-            report_bug(error)
-            await self._fail(job_id, internal_error())
+            await self._fail(job_id, internal_error(error))
 
     async def _save(self, trained: Trained, job_id: str) -> None:
         """Waits out a short outage: the fit may have taken an hour."""
         deadline = time.monotonic() + _SAVE_PATIENCE_SECONDS
         while True:
             try:
-                await asyncio.to_thread(self._store.save, trained.model, job_id)
+                await in_store_thread(self._store.save, trained.model, job_id)
                 return
             except UnavailableError as error:
                 if error.code == "disk_full" or time.monotonic() > deadline:
                     raise
-            await asyncio.sleep(1)
+            await asyncio.sleep(_SAVE_RETRY_SECONDS)
 
     async def _fail(self, job_id: str, error: RidgelineError) -> None:
         report("job failed", logging.WARNING, job_id=job_id, code=error.code)
         with suppress(UnavailableError):  # then it fails when its lease runs out
-            await asyncio.to_thread(self._store.ledger.fail, job_id, error)
+            await in_store_thread(self._store.jobs.fail, job_id, error)

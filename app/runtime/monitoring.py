@@ -1,9 +1,10 @@
 """Prometheus metrics, added up over all the serving processes that share a folder."""
 
 import os
+import secrets
+import threading
 from functools import cache
 from multiprocessing import parent_process
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
@@ -17,12 +18,18 @@ from prometheus_client import (
     values,
 )
 
+from app.runtime.logs import dropped_lines
+from app.runtime.temporary import HeldFolder
+
 _BUCKETS = (0.0002, 0.001, 0.005, 0.02, 0.1, 0.5, 2, 10, 60, 600)
 _RESERVED_BYTES = 1 << 18
-_library: Any = multiprocess  # it has no annotations
+_multiprocess: Any = multiprocess  # neither has annotations
+_values: Any = values
 
 
 class PoolMetrics(NamedTuple):
+    """Of one pool of workers."""
+
     waiting: Gauge
     running: Gauge
     seconds: Histogram
@@ -31,56 +38,81 @@ class PoolMetrics(NamedTuple):
 class Metrics:
     """Labels come from our own names alone, so no client can add a series."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: HeldFolder) -> None:
         self._folder = folder
-        _share_through(folder)
-        self._requests = Counter(
-            "ridgeline_requests", "Requests answered.", ["method", "route", "status"], registry=None
+        self._refreshing = threading.Lock()
+        self._files_name = self._make_files()
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder.path)
+        _values.ValueClass = _values.MultiProcessValue(lambda: self._files_name)
+        self._requests = _counter(
+            "ridgeline_requests", "Requests answered.", "method", "route", "status"
         )
+        self._dropped = _counter("ridgeline_log_lines_dropped", "Log lines that nobody read.")
+        self._counted_as_dropped = 0
         self._seconds = _histogram("ridgeline_request_seconds", "Time to answer.", "route")
         self._waiting = _gauge("ridgeline_tasks_waiting", "Tasks that wait for a worker.", "pool")
         self._running = _gauge("ridgeline_tasks_running", "Tasks in a worker.", "pool")
         self._cached = _gauge("ridgeline_model_cache_bytes", "Estimated size of cached models.")
         self._series = cache(self._find_series)
 
-    def request(self, method: str, route: str, status: int, seconds: float) -> None:
+    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        """Notes an answered request."""
         count, duration = self._series(method, route, status)
         count.inc()
         duration.observe(seconds)
 
     def pool(self, name: str) -> PoolMetrics:
+        """The metrics for a new pool."""
         seconds = _histogram(f"ridgeline_{name}_seconds", "Time in a worker.", "outcome")
         return PoolMetrics(self._waiting.labels(name), self._running.labels(name), seconds)
 
-    def cached(self, size: float) -> None:
+    def note_cache_size(self, size: float) -> None:
+        """Notes the bytes of the cached models."""
         self._cached.set(size)
 
+    def refresh(self) -> None:
+        """Counts dropped log lines. If the files were cleaned away, all counts start anew."""
+        with self._refreshing:
+            self._folder.restore()
+            if not (self._folder.path / f"counter_{self._files_name}.db").exists():
+                self._files_name = self._make_files()
+            dropped = dropped_lines()
+            self._dropped.inc(dropped - self._counted_as_dropped)
+            self._counted_as_dropped = dropped
+
     def render(self) -> bytes:
-        for path in self._folder.glob("gauge_*.db"):
-            if not psutil.pid_exists(pid := int(path.stem.rpartition("_")[2])):
-                _library.mark_process_dead(pid, self._folder)
+        """All the metrics in Prometheus's text format."""
+        self.refresh()
+        for path in self._folder.path.glob("gauge_*.db"):
+            name = path.stem.rpartition("_")[2]
+            if not psutil.pid_exists(int(name.partition("-")[0])):
+                _multiprocess.mark_process_dead(name, self._folder.path)
         registry = CollectorRegistry()
-        _library.MultiProcessCollector(registry, self._folder)
+        _multiprocess.MultiProcessCollector(registry, self._folder.path)
         return generate_latest(registry)
+
+    def _make_files(self) -> str:
+        """Returns the name that they share. The library opens them when it sees a new name."""
+        name = f"{os.getpid()}-{secrets.token_hex(4)}"
+        # The library maps sparse files, and growing one on a full disk would kill the process.
+        for kind in ("counter", "histogram"):
+            unfinished = self._folder.path / f"{kind}_{os.getpid()}.part"
+            unfinished.write_bytes(bytes(_RESERVED_BYTES))
+            unfinished.replace(self._folder.path / f"{kind}_{name}.db")
+        return name
 
     def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
         return self._requests.labels(method, route, status), self._seconds.labels(route)
 
 
-def group_name() -> str:
-    """The same in all workers of one server, and in no other."""
+def metrics_folder_name() -> str:
+    """The same in all serving processes of one server, and in no other."""
     parent = parent_process()
     return f"metrics-{parent.pid if parent else os.getpid()}"
 
 
-def _share_through(folder: Path) -> None:
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
-    values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
-    # The library maps sparse files, and growing one on a full disk would kill the process.
-    for kind in ("counter", "histogram"):
-        unfinished = folder / f"{kind}_{os.getpid()}.part"
-        unfinished.write_bytes(bytes(_RESERVED_BYTES))
-        unfinished.replace(unfinished.with_suffix(".db"))
+def _counter(name: str, meaning: str, *labels: str) -> Counter:
+    return Counter(name, meaning, labels, registry=None)
 
 
 def _histogram(name: str, meaning: str, *labels: str) -> Histogram:

@@ -23,10 +23,13 @@ def _unknown_model(reference: str) -> NotFoundError:
 
 
 class Catalogue:
+    """The tables of models and aliases. A *reference* is a model's id, or an alias."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, connection: Connection, entry: Entry) -> None:
+        """Lists a model, within the caller's transaction."""
         connection.execute(self._database.insert_new(models), entry._asdict())
 
     def resolve(self, reference: str) -> str:
@@ -35,11 +38,13 @@ class Catalogue:
             return _resolve(connection, reference)
 
     def ids(self, *, deleted: bool = False) -> set[str]:
+        """Of the live models, or of those that are marked as deleted."""
         query = select(models.c.id).where(models.c.deleted == (true() if deleted else false()))
         with self._database.transaction() as connection:
             return set(connection.scalars(query))
 
     def live_among(self, ids: list[str]) -> set[str]:
+        """Those of the ids whose models have not been deleted."""
         live: set[str] = set()
         with self._database.transaction() as connection:
             for start in range(0, len(ids), _IDS_AT_ONCE):
@@ -50,6 +55,7 @@ class Catalogue:
     def page(
         self, limit: int, cursor: str | None, name: str | None, model: str | None
     ) -> ModelPage:
+        """The summaries after `cursor`, newest first, of this name and this kind of model."""
         order = models.c.stored_at, models.c.id
         query = select(*order, models.c.summary).where(_LIVE)
         if cursor:
@@ -67,6 +73,7 @@ class Catalogue:
         }
 
     def mark_deleted(self, reference: str) -> str:
+        """Hides a model that no alias points at, and returns its id."""
         with self._change() as connection:
             model_id = _resolve(connection, reference)
             pointing = select(aliases.c.alias).where(aliases.c.model_id == model_id).limit(10)
@@ -77,19 +84,23 @@ class Catalogue:
         return model_id
 
     def forget(self, model_id: str) -> None:
+        """Removes the row of a model whose file is gone."""
         with self._database.transaction() as connection:
             connection.execute(delete(models).where(models.c.id == model_id))
 
     def aliases(self) -> list[Alias]:
+        """All aliases, by name."""
         with self._database.transaction() as connection:
             rows = sorted(map(tuple, connection.execute(select(aliases))))
         return [Alias(alias=alias, model_id=model_id) for alias, model_id in rows]
 
     def alias(self, alias: str) -> Alias:
+        """One alias, or a `NotFoundError`."""
         with self._database.transaction() as connection:
             return _alias(connection, alias)
 
     def set_alias(self, alias: str, reference: str) -> Alias:
+        """Makes or moves an alias."""
         if not ALIAS.fullmatch(alias) or ID.fullmatch(alias):
             detail = (
                 "An alias is up to 100 letters, digits, dots, dashes and underscores, starts with "
@@ -103,6 +114,7 @@ class Catalogue:
         return record
 
     def delete_alias(self, alias: str) -> None:
+        """Removes an alias."""
         with self._change() as connection:
             _alias(connection, alias)
             connection.execute(delete(aliases).where(aliases.c.alias == alias))

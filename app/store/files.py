@@ -21,29 +21,46 @@ _PART = "folder of the models"
 class Files(Protocol):
     """A file is there whole or not at all. Any method may raise `UnavailableError`."""
 
-    def write(self, model_id: str, content: bytes) -> None: ...
-    def read(self, model_id: str) -> bytes | None: ...
-    def exists(self, model_id: str) -> bool: ...
-    def remove(self, model_id: str) -> None: ...
-    def ids(self) -> set[str]: ...
-    def check(self) -> None: ...
+    def write(self, model_id: str, content: bytes) -> None:
+        """Returns once the file would survive a crash."""
+
+    def read(self, model_id: str) -> bytes | None:
+        """None if there is no such file."""
+
+    def exists(self, model_id: str) -> bool:
+        """Whether there is such a file."""
+
+    def remove(self, model_id: str) -> None:
+        """Does nothing if there is no such file."""
+
+    def ids(self) -> set[str]:
+        """Of all the files."""
+
+    def check(self) -> None:
+        """Raises if the files are out of reach."""
 
 
 def ids_among(names: Iterable[str]) -> set[str]:
+    """The ids in those file names that are a model's."""
     stems = (name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX))
     return set(filter(ID.fullmatch, stems))
 
 
 class Folder:
+    """`Files` on a local disk."""
+
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
+
+    def prepare_for_writing(self) -> None:
+        """Makes the folder, and removes what a crash left in it."""
         try:
-            path.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path).close()
+            self._path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._path).close()
             self._remove_unfinished()
         except OSError as error:
             fix = "Give this user the right to, or set RIDGELINE_MODELS_DIR to another folder."
-            raise SetupError(f"Cannot write to {path}: {error.strerror}. {fix}") from None
+            raise SetupError(f"Cannot write to {self._path}: {error.strerror}. {fix}") from None
 
     def write(self, model_id: str, content: bytes) -> None:
         unfinished = self._path / f".{secrets.token_hex(8)}.part"

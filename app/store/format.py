@@ -20,6 +20,7 @@ from app.errors import ConflictError
 from app.model.intervals import EmpiricalIntervals, Intervals, StudentIntervals
 from app.model.model import Model, Path, Sample
 from app.model.response import response_of
+from app.store.plain_data import load_plain_data
 from app.store.records import SUMMARY_FIELDS, Entry
 from app.tables.table import Field, Schema
 
@@ -133,7 +134,7 @@ def _verified(model_id: str, content: bytes) -> tuple[dict[str, Any], ModelDocum
     # Checked before loading, since a damaged pickle can do anything.
     if hashlib.sha256(memoryview(content)[:-_DIGEST_BYTES]).digest() != content[-_DIGEST_BYTES:]:
         raise damaged(model_id, "does not match its checksum")
-    data = joblib.load(io.BytesIO(content))
+    data = load_plain_data(content)
     if data["format"] > VERSION:
         detail = f"Model {model_id} was stored by a newer Ridgeline. Upgrade this one to use it."
         raise ConflictError("model_too_new", detail)

@@ -1,4 +1,4 @@
-"""The states of jobs, kept where every worker and replica can answer for them."""
+"""The states of jobs, kept where every serving process and replica can answer for them."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -22,18 +22,20 @@ def _interrupted() -> UnavailableError:
     return UnavailableError("job_interrupted", detail)
 
 
-class Ledger:
+class JobTable:
     """A job that has ended never changes: the first end to be written stands."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, job_id: str, owner: str) -> None:
+        """Notes a new job. `owner` names the serving process that runs it."""
         values = {"id": job_id, "owner": owner, "status": "queued", "progress": 0.0}
         with self._database.transaction() as connection:
             connection.execute(insert(jobs).values(updated_at=_NOW, **values))
 
     def get(self, job_id: str) -> Job:
+        """A job's state, or a `NotFoundError`."""
         query = select(jobs).where(jobs.c.id == job_id)
         with self._database.transaction() as connection:
             row = connection.execute(query).first() if ID.fullmatch(job_id) else None
@@ -48,39 +50,45 @@ class Ledger:
             return [
                 job.id
                 for job in states
-                if not _set(connection, job.id, status=job.status, progress=job.progress)
+                if not _update_if_open(connection, job.id, status=job.status, progress=job.progress)
             ]
 
     def succeed(self, connection: Connection, job_id: str, model_id: str) -> bool:
         """True again on a second try, for a first one whose commit was never confirmed."""
-        _set(connection, job_id, status="succeeded", progress=1.0, model_id=model_id)
+        _update_if_open(connection, job_id, status="succeeded", progress=1.0, model_id=model_id)
         return bool(
             connection.scalar(select(jobs.c.model_id).where(jobs.c.id == job_id)) == model_id
         )
 
     def fail(self, job_id: str, error: RidgelineError) -> None:
+        """Ends a job with an error."""
         self._fail(jobs.c.id == job_id, error)
 
     def cancel(self, job_id: str) -> Job:
+        """Ends a job as cancelled. One that has ended is a `ConflictError`."""
         self.get(job_id)
         with self._database.transaction() as connection:
-            cancelled = _set(connection, job_id, status="cancelled")
+            cancelled = _update_if_open(connection, job_id, status="cancelled")
         job = self.get(job_id)
         if not cancelled:
             raise ConflictError("job_ended", f"The job has ended already: it is {job.status!r}.")
         return job
 
     def fail_owned_by(self, owners: Collection[str]) -> None:
+        """Fails the unfinished jobs of serving processes that have stopped."""
         self._fail(jobs.c.owner.in_(owners), _interrupted())
 
     def fail_silent(self, seconds: float) -> None:
+        """Fails the unfinished jobs that nobody has renewed for so long."""
         self._fail(jobs.c.updated_at < _NOW - seconds, _interrupted())
 
     def forget_ended(self, seconds: float) -> None:
+        """Removes the jobs that ended so long ago."""
         with self._database.transaction() as connection:
             connection.execute(delete(jobs).where(_ENDED, jobs.c.updated_at < _NOW - seconds))
 
-    def copy_ended(self, target: "Ledger") -> None:
+    def copy_ended(self, target: "JobTable") -> None:
+        """Adds the ended jobs to another store's."""
         with self._database.transaction() as connection:
             rows = [row._asdict() for row in connection.execute(select(jobs).where(_ENDED))]
         if rows:
@@ -94,7 +102,7 @@ class Ledger:
             connection.execute(failed.where(_OPEN, which))
 
 
-def _set(connection: Connection, job_id: str, **values: Any) -> bool:
+def _update_if_open(connection: Connection, job_id: str, **values: Any) -> bool:
     change = update(jobs).where(jobs.c.id == job_id, _OPEN).values(updated_at=_NOW, **values)
     return connection.execute(change).rowcount > 0
 

@@ -50,6 +50,8 @@ class Alias(TypedDict):
 
 
 class Job(NamedTuple):
+    """The state of a fit whose client does not wait for it."""
+
     id: str
     status: JobStatus
     progress: float = 0.0

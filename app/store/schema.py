@@ -13,6 +13,7 @@ from sqlalchemy import (
 )
 
 VERSION = "0001"
+VERSION_TABLE = "ridgeline_version"  # where Alembic notes it
 
 metadata = MetaData()
 

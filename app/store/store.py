@@ -5,26 +5,28 @@ Every method blocks, so the service calls them on threads.
 """
 
 import logging
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from app.errors import ConflictError, UnavailableError
+from app.model.model import Model
 from app.runtime.logs import report
-from app.settings import SetupError
 from app.store.catalogue import Catalogue
-from app.store.database import Database, open_database
-from app.store.files import Files, Folder
-from app.store.format import Packed, damaged, read_entry
-from app.store.job_table import Ledger
+from app.store.database import Database
+from app.store.files import Files
+from app.store.format import Packed, damaged, read_entry, unpack
+from app.store.job_table import JobTable
 from app.store.records import Alias, Entry
 
 
 class Store:
+    """Models, aliases and jobs, wherever they are kept."""
+
     def __init__(self, files: Files, database: Database) -> None:
         self.files = files
         self.database = database
         self.catalogue = Catalogue(database)
-        self.ledger = Ledger(database)
+        self.jobs = JobTable(database)
 
     def save(self, model: Packed, job_id: str | None = None) -> bool:
         """Stores a model for good, and ends its job in the same step. False if that has ended."""
@@ -42,6 +44,7 @@ class Store:
         return wanted
 
     def read(self, model_id: str) -> bytes:
+        """The file of a model that is listed."""
         content = self.files.read(model_id)
         if content is None:
             self.catalogue.resolve(model_id)  # it may just have been deleted
@@ -57,40 +60,50 @@ class Store:
         return model_id
 
     def set_alias(self, alias: str, reference: str) -> Alias:
-        """An alias only moves to a model that every worker will be able to load."""
+        """An alias only moves to a model that every process will be able to load."""
         model_id = self.catalogue.resolve(reference)
-        read_entry(model_id, self.read(model_id))
+        checked_model(model_id, self.read(model_id))
         return self.catalogue.set_alias(alias, model_id)
 
     def delete_alias(self, alias: str) -> None:
+        """Removes an alias. Like every write, it is refused while the files are out of reach."""
         self.files.check()
         self.catalogue.delete_alias(alias)
 
     def check(self) -> None:
+        """Raises unless both the database and the files answer."""
         self.database.poll()
         self.files.check()
 
     def finish_deletes(self) -> None:
+        """Removes the files that a crash or an outage left behind."""
         for model_id in self.catalogue.ids(deleted=True):
             self._remove(model_id)
 
-    def list_stray_files(self) -> None:
-        """Lists each file that the catalogue lacks, which also rebuilds a lost catalogue."""
+    def list_stray_files(self) -> list[str]:
+        """Lists each file that the catalogue lacks, which also rebuilds a lost catalogue.
+
+        Returns what is wrong with the files that could not be listed.
+        """
+        faults = []
         for model_id in self.files.ids() - self.catalogue.ids():
             try:
                 if (content := self.files.read(model_id)) is not None:
-                    self._list(read_entry(model_id, content))
+                    self._list(checked_entry(model_id, content))
             except ConflictError as error:
                 report("file passed over", logging.WARNING, model_id=model_id, code=error.code)
-            if not self.files.exists(model_id):  # another worker was deleting it
+                faults.append(error.detail)
+            if not self.files.exists(model_id):  # another process was deleting it
                 self.catalogue.forget(model_id)
+        return faults
 
     def close(self) -> None:
+        """Closes the database."""
         self.database.close()
 
     def _list(self, entry: Entry, job_id: str | None = None) -> bool:
         with self.database.transaction() as connection:
-            wanted = job_id is None or self.ledger.succeed(connection, job_id, entry.id)
+            wanted = job_id is None or self.jobs.succeed(connection, job_id, entry.id)
             if wanted:
                 self.catalogue.add(connection, entry)
         return wanted
@@ -100,25 +113,22 @@ class Store:
         self.catalogue.forget(model_id)
 
 
-def open_store(models_dir: str, database_url: str | None = None) -> Store:
-    """Opens a store, and makes or migrates its catalogue."""
+def checked_model(model_id: str, content: bytes) -> Model:
+    """The model in a file. Whatever else a file holds, it is refused as `model_damaged`."""
+    with _refusing_malformed(model_id):
+        return unpack(model_id, content)
+
+
+def checked_entry(model_id: str, content: bytes) -> Entry:
+    """The catalogue's row for a file, once the whole model is known to load."""
+    checked_model(model_id, content)
+    with _refusing_malformed(model_id):
+        return read_entry(model_id, content)
+
+
+@contextmanager
+def _refusing_malformed(model_id: str) -> Iterator[None]:
     try:
-        files = _open_files(models_dir)
-        files.check()
-        return Store(files, open_database(database_url, models_dir))
-    except ImportError as error:
-        detail = f"PostgreSQL and S3 need the extra ridgeline[cluster]; {error.name} is missing."
-        raise SetupError(detail) from None
-    except (UnavailableError, OSError) as error:
-        raise SetupError(
-            f"Cannot open the store: {error.__cause__ or error}. Check RIDGELINE_MODELS_DIR and "
-            "RIDGELINE_DATABASE_URL. A damaged catalogue.db is rebuilt if you move it away."
-        ) from None
-
-
-def _open_files(models_dir: str) -> Files:
-    if not models_dir.startswith("s3://"):
-        return Folder(Path(models_dir))
-    from app.store.bucket import Bucket  # needs the extra
-
-    return Bucket(models_dir)
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged(model_id, "holds something other than a model's plain data") from error

@@ -3,23 +3,24 @@
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from app.errors import InvalidError, TooLargeError, UnavailableError
+from app.errors import InvalidError, TooLargeError
 
 MAX_FILES = 100_000
 
 
 class File(NamedTuple):
+    """A file under the data root."""
+
     name: str  # under the root, as the user knows it
-    location: str  # a resolved path, or a URL
+    location: str  # a resolved path, or an s3:// URL
 
     def open(self) -> IO[bytes]:
-        if not _is_url(self.location):
+        """The file's bytes. A fault of S3 is an `UnavailableError`, now or while reading."""
+        if not _is_in_bucket(self.location):
             return Path(self.location).open("rb")
-        import fsspec
+        from app.tables.s3_objects import open_object  # needs the extra
 
-        system, path = fsspec.url_to_fs(self.location, use_listings_cache=False)
-        file: IO[bytes] = system.open(path, "rb", cache_type="none")
-        return file
+        return open_object(self.location)
 
 
 def find_files(root: str, pattern: str) -> list[File]:
@@ -30,7 +31,7 @@ def find_files(root: str, pattern: str) -> list[File]:
     )
     if escapes or ".." in parts or not parts:
         raise _not_found(pattern)
-    found = (_in_bucket if _is_url(root) else _in_folder)(root, "/".join(parts))
+    found = _in_bucket(root, parts) if _is_in_bucket(root) else _in_folder(root, "/".join(parts))
     files = sorted(file for file in found if not _is_marker(file.name, parts[-1]))
     if not files:
         raise _not_found(pattern)
@@ -40,8 +41,8 @@ def find_files(root: str, pattern: str) -> list[File]:
     return files
 
 
-def _is_url(location: str) -> bool:
-    return "://" in location
+def _is_in_bucket(location: str) -> bool:
+    return location.startswith("s3://")
 
 
 def _is_marker(name: str, last_part: str) -> bool:
@@ -59,23 +60,11 @@ def _in_folder(root: str, pattern: str) -> list[File]:
     return [File(path.relative_to(base).as_posix(), str(real)) for path, real in paths.items()]
 
 
-def _in_bucket(root: str, pattern: str) -> list[File]:
-    import fsspec
+def _in_bucket(root: str, parts: list[str]) -> list[File]:
+    from app.tables.s3_objects import find_objects  # needs the extra
 
-    try:
-        system, base = fsspec.url_to_fs(root, use_listings_cache=False)
-        prefix = base.rstrip("/") + "/"
-        entries = system.glob(prefix + pattern, detail=True)
-    except ValueError:
-        raise _not_found(pattern) from None
-    except Exception as error:  # each store's client has exceptions of its own
-        detail = f"The data root cannot be listed ({type(error).__name__}). Try again later."
-        raise UnavailableError("source_unavailable", detail, "source") from error
-    return [
-        File(path.removeprefix(prefix), system.unstrip_protocol(path))
-        for path, entry in entries.items()
-        if entry["type"] == "file" and path.startswith(prefix) and ".." not in path.split("/")
-    ]
+    found = find_objects(root, parts)
+    return [File(name, url) for name, url in found.items() if ".." not in name.split("/")]
 
 
 def _not_found(pattern: str) -> InvalidError:

@@ -1,43 +1,70 @@
-"""The process that all workers are forked from. It imports the solvers once, for all of them.
+"""Starts the fork server: the process that loads the solvers once, and forks each worker.
 
-This module imports only the standard library: it is started before the web stack is loaded.
+`multiprocessing` has one too, but it listens at a path in TMPDIR, which may be too long for a
+socket and may be cleaned away. This one is reached through a socket pair, which has no path.
+
+This module imports only the standard library: it is used before the web stack is loaded.
 """
 
 import atexit
-import multiprocessing
 import os
 import shutil
+import socket
+import subprocess
+import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from multiprocessing import forkserver
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 
-CONTEXT = multiprocessing.get_context("forkserver")
+# It takes our import path, or an `app` in the working folder could be imported in place of ours.
+_PROGRAM = """
+import sys
+sys.path[:] = sys.argv[3:]
+from app.workers.fork_server_main import serve_forks
+serve_forks(int(sys.argv[1]), int(sys.argv[2]))
+"""
 
 
-def start_origin() -> None:
-    """Returns at once, while the process imports. A second call does nothing."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # or an `app` in the working folder would be imported
-    _find_room_for_kernels()
-    CONTEXT.set_forkserver_preload(["app.workers.preload"])
-    forkserver.ensure_running()
+class ForkServer:
+    """The serving process's handle on its fork server."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        # Nothing is written to this pipe. It closes however this process ends, `kill -9` included.
+        self._lifeline, self._our_end_of_lifeline = os.pipe()
+
+    def start(self) -> None:
+        """Returns at once, while the process imports. Does nothing if it is running."""
+        with self._lock:
+            if self._process is not None and self._process.poll() is None:
+                return
+            _make_kernel_cache_writable()
+            self._socket, theirs = socket.socketpair()
+            with theirs:
+                descriptors = [theirs.fileno(), self._lifeline]
+                self._process = subprocess.Popen(
+                    [sys.executable, "-c", _PROGRAM, *map(str, descriptors), *sys.path],
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=descriptors,
+                    process_group=0,  # Ctrl-C is for us, who end the workers in good order
+                )
+
+    def fork_worker(self) -> Connection:
+        """The connection to a new worker, whose first message is its process id."""
+        ours, theirs = Pipe()
+        with self._lock, theirs:
+            self.start()
+            socket.send_fds(self._socket, [b"!"], [theirs.fileno()])
+        return ours
 
 
-def when_parent_dies(action: Callable[[], object]) -> None:
-    """Watches a pipe that closes however the parent ends, `kill -9` included."""
-    parent = multiprocessing.parent_process()
-    if parent is None:
-        return
-
-    def watch() -> None:
-        parent.join()
-        action()
-
-    threading.Thread(target=watch, name="parent watch", daemon=True).start()
+FORK_SERVER = ForkServer()
 
 
-def _find_room_for_kernels() -> None:
+def _make_kernel_cache_writable() -> None:
     """Numba will not even read a cache that it cannot write to, and fails if it finds no other."""
     shipped = os.environ.get("NUMBA_CACHE_DIR")
     places = [Path(shipped)] if shipped else [Path(__file__).parent, Path("~/.cache")]

@@ -5,59 +5,55 @@ pipe and its locks, so that killing an idle one breaks the pool.
 """
 
 import asyncio
-import logging
-import pickle
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import psutil
 
 from app.errors import RidgelineError, UnavailableError
-from app.runtime.logs import report, request_id
+from app.runtime.logs import report_fault, request_id
 from app.runtime.monitoring import PoolMetrics
+from app.workers.protocol import Call
 from app.workers.worker import Limits, Worker
 
 _RETRY_SECONDS = 2
 
-
-class Call(NamedTuple):
-    """With `answer`, the function's first argument is a way to ask it."""
-
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    answer: Callable[[Any], Awaitable[Any]] | None = None
+Answerer = Callable[[Any], Coroutine[Any, Any, Any]]  # answers a call's questions, on the loop
+Result = TypeVar("Result")
 
 
 class Pool:
+    """Has a *place* for each request that runs or waits. A request takes one before it is run."""
+
     def __init__(
         self,
+        *,
         size: int,
         max_waiting: int,
         limits: Limits,
-        prepare: Callable[[], None],
+        warm_up: Callable[[], None] | None,
         metrics: PoolMetrics,
     ) -> None:
         self.ready = False  # whether the latest attempt to start a worker succeeded
-        self._calls = 0
+        self._free_places = size + max_waiting
         self._metrics = metrics
-        self._capacity = size + max_waiting
         self._limits = limits
-        self._prepare = prepare
+        self._warm_up = warm_up
         self._workers: set[Worker] = set()
         self._idle = asyncio.LifoQueue[Worker]()  # the last one used has the warmest caches
-        self._vacancies = asyncio.Semaphore(size)
+        self._missing_workers = asyncio.Semaphore(size)
         self._threads = ThreadPoolExecutor(2 * size + 1, "pool")  # a killed call ends a bit later
 
-    async def keep_staffed(self) -> None:
-        """Starts workers one by one, so that only the first compiles the kernels."""
+    async def start_missing_workers(self) -> None:
+        """Runs until it is cancelled. One by one, so that only the first compiles the kernels."""
         try:
             while True:
-                await self._vacancies.acquire()
-                self.ready = await self._hire()
+                await self._missing_workers.acquire()
+                self.ready = await self._start_worker()
                 if not self.ready:
-                    self._vacancies.release()
+                    self._missing_workers.release()
                     await asyncio.sleep(_RETRY_SECONDS)
         finally:
             self.ready = False
@@ -65,33 +61,38 @@ class Pool:
                 worker.kill()
             self._threads.shutdown(wait=False)
 
-    def check_room(self) -> None:
-        if self._calls >= self._capacity:
+    def take_place(self) -> None:
+        """Refuses the request if the queue is full."""
+        if not self._free_places:
             raise UnavailableError("queue_full", "Too many requests are waiting. Try again soon.")
+        self._free_places -= 1
 
-    async def run(self, call: Call) -> Any:
-        """Cancelling this kills the worker, which frees its CPU and memory at once."""
-        self.check_room()
-        self._calls += 1
-        try:
-            with self._metrics.waiting.track_inprogress():
-                worker = await self._take()
-            with self._metrics.running.track_inprogress():
-                return await self._run_on(worker, call)
-        finally:
-            self._calls -= 1
+    def leave_place(self) -> None:
+        """Gives a place back."""
+        self._free_places += 1
 
-    async def _run_on(self, worker: Worker, call: Call) -> Any:
+    async def run(self, function: Callable[..., Any], *arguments: Any, answerer: Answerer) -> Any:
+        """Has a worker run `function(ask, *arguments)`.
+
+        Cancelling this kills the worker, which frees its CPU and memory at once.
+        """
+        with self._metrics.waiting.track_inprogress():
+            worker = await self._next_idle_worker()
+        with self._metrics.running.track_inprogress():
+            return await self._run_on(worker, Call(function, arguments, request_id.get()), answerer)
+
+    async def _run_on(self, worker: Worker, call: Call, answerer: Answerer) -> Any:
         loop = asyncio.get_running_loop()
 
-        def answer(question: Any) -> bytes:
-            return asyncio.run_coroutine_threadsafe(_answer(call, question), loop).result()
+        def answer(question: Any) -> Any:
+            try:
+                return asyncio.run_coroutine_threadsafe(answerer(question), loop).result()
+            except RidgelineError as error:
+                return error
 
         started, outcome = time.perf_counter(), "failed"
         try:
-            # Pickled on the loop: only there does a model, which memoises as it works, hold still.
-            message = pickle.dumps((*call[:2], bool(call.answer), request_id.get()), protocol=5)
-            result = await self._on_thread(worker.run, message, answer, self._limits)
+            result = await self._on_thread(worker.run, call, answer, self._limits)
             outcome = "succeeded"
             return result
         except asyncio.CancelledError:
@@ -100,41 +101,40 @@ class Pool:
             raise
         finally:
             self._metrics.seconds.labels(outcome).observe(time.perf_counter() - started)
-            if self._keep(worker):
+            if worker.usable:
                 self._idle.put_nowait(worker)
+            else:
+                self._replace(worker)
 
-    async def _take(self) -> Worker:
-        while not self._keep(worker := await self._idle.get()):
-            pass
+    async def _next_idle_worker(self) -> Worker:
+        while not (worker := await self._idle.get()).usable:
+            self._replace(worker)
         return worker
 
-    def _keep(self, worker: Worker) -> bool:
-        if worker.usable:
-            return True
-        self._workers.discard(worker)
-        self._vacancies.release()
-        return False
+    def _replace(self, worker: Worker) -> None:
+        self._forget(worker)
+        self._missing_workers.release()
 
-    async def _hire(self) -> bool:
-        worker = None
+    def _forget(self, worker: Worker) -> None:
+        self._workers.discard(worker)
+        self._limits.budget.workers.discard(worker)
+
+    async def _start_worker(self) -> bool:
+        worker: Worker | None = None
         try:
-            worker = await self._on_thread(Worker, self._prepare)
+            worker = await self._on_thread(Worker)
             self._workers.add(worker)
-            await self._on_thread(worker.wait_until_warm)
-        except (EOFError, OSError, psutil.Error):
-            report("a worker failed to start", logging.ERROR)
-            self._workers -= {worker}
+            self._limits.budget.workers.add(worker)
+            await self._on_thread(worker.warm_up, self._warm_up)
+        except (EOFError, OSError, psutil.Error) as error:
+            report_fault("start of a worker", str(error) or "it ended before it was warm")
+            if worker:
+                self._forget(worker)
             return False
         self._idle.put_nowait(worker)
         return True
 
-    def _on_thread(self, function: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
+    def _on_thread(
+        self, function: Callable[..., Result], *arguments: Any
+    ) -> asyncio.Future[Result]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
-
-
-async def _answer(call: Call, question: Any) -> bytes:
-    try:
-        answer = await call.answer(question) if call.answer else None
-    except RidgelineError as error:
-        answer = error
-    return pickle.dumps(answer, protocol=5)

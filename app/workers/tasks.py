@@ -12,14 +12,16 @@ from app.model.model import Model
 from app.model.scoring import score as score_table
 from app.store.format import Packed, pack
 from app.tables import RawTable, open_source, write_table
-from app.workers.upload import JSON, Upload, required
+from app.workers.helpers import Answer, FindModel
+from app.workers.protocol import Ask
+from app.workers.upload import JSON, Upload, missing_table, required
 
-_PROGRESS_SECONDS = 0.1
+_PROGRESS_SECONDS = 0.1  # between two reports
 
 TrainKind = type[FitOptions] | type[CvOptions]
 
 
-class Setup(NamedTuple):
+class FitSettings(NamedTuple):
     """The settings that a fit needs."""
 
     max_bytes: int
@@ -28,85 +30,95 @@ class Setup(NamedTuple):
 
 
 class Trained(NamedTuple):
+    """A model as the store takes it, and as the client does."""
+
     model: Packed
     document: bytes
 
 
-def prepare_to_fit() -> None:
+def warm_up_solvers() -> None:
+    """Loads or compiles the kernels, so that no fit pays for that."""
     from app.training.train import warm_up  # never in the serving process
 
     warm_up()
 
 
-def prepare_to_help() -> None:
-    """Helpers load what they need when they first need it."""
+def fit(ask: Ask, upload: Upload, kind: TrainKind, settings: FitSettings) -> Trained:
+    """Trains a model. Its only questions are reports of its progress, from 0 to 1."""
+    from app.training.train import train  # never in the serving process
 
-
-def fit(tell: Callable[[float], None], upload: Upload, kind: TrainKind, setup: Setup) -> Trained:
-    from app.training.train import train
-
-    tell(0.0)
-    table, options = open_training(upload, kind, setup)
-    if options.source is not None and setup.data_root is not None:
-        tables: list[Any] = [open_source(setup.data_root, options.source, options)]
+    ask(0.0)
+    table, options = open_training(upload, kind, settings)
+    if options.source is not None and settings.data_root is not None:
+        tables: list[Any] = [open_source(settings.data_root, options.source, options)]
     else:
         tables = [required(table)]
     del table  # `train` takes the only reference, so that it can free the table early
-    model = train(tables.pop, options, _sparingly(tell), setup.scheduler)
+    model = train(tables.pop, options, _throttled(ask), settings.scheduler)
     return Trained(pack(model), to_json(model.document))
 
 
 def open_training(
-    upload: Upload, kind: TrainKind, setup: Setup
+    upload: Upload, kind: TrainKind, settings: FitSettings
 ) -> tuple[RawTable | None, FitOptions | CvOptions]:
-    table, options = upload.open(kind, setup.max_bytes)
-    check_source(options, table is not None, setup)
+    """A fit's table and options. There is no table if the options name a source."""
+    table, options = upload.open(kind, settings.max_bytes)
+    check_source(options, table is not None, settings)
     return table, options
 
 
-def check_source(options: FitOptions | CvOptions, has_table: bool, setup: Setup) -> None:
+def check_training(_: FindModel, upload: Upload, kind: TrainKind, settings: FitSettings) -> Answer:
+    """Raises what opening a fit's request would."""
+    open_training(upload, kind, settings)
+    return Answer(b"")
+
+
+def check_source(options: FitOptions | CvOptions, has_table: bool, settings: FitSettings) -> None:
+    """A fit needs either a table or a source that this server can read."""
     if options.source is None:
         if not has_table:
-            required(None)
+            raise missing_table()
     elif has_table:
         raise InvalidError("conflicting_options", "Send a table or a source, not both.", "source")
-    elif setup.data_root is None:
+    elif settings.data_root is None:
         detail = "This server reads no source. Send the table, or set RIDGELINE_DATA_ROOT."
         raise InvalidError("source_disabled", detail, "source")
 
 
-def predict(find: Callable[[str], Model], upload: Upload, wanted: str, max_bytes: int) -> bytes:
+def predict(find_model: FindModel, upload: Upload, media_type: str, max_bytes: int) -> Answer:
+    """The answer of `/predict`."""
     table, options = upload.open(PredictOptions, max_bytes)
-    return predictions(find(options.model_id), table, options, wanted)
+    return Answer(predictions(find_model(options.model_id), table, options, media_type))
 
 
 def predictions(
     model: Model, table: RawTable | None, options: PredictOptions, media_type: str
 ) -> bytes:
-    answer = predicting.predict(model, required(table), options)
-    return (
-        to_json(answer)
-        if media_type == JSON
-        else write_table(predicting.as_columns(answer), media_type)
-    )
+    """The predictions for an opened table. The serving process makes cheap ones itself."""
+    document = predicting.predict(model, required(table), options)
+    if media_type == JSON:
+        return to_json(document)
+    return write_table(predicting.as_columns(document), media_type)
 
 
-def score(model: Model, upload: Upload, max_bytes: int) -> bytes:
+def score(find_model: FindModel, model_id: str, upload: Upload, max_bytes: int) -> Answer:
+    """A model's metrics on a labelled table."""
     table, options = upload.open(ScoreOptions, max_bytes)
-    return to_json({"metrics": score_table(model, required(table), options)})
+    return Answer(to_json({"metrics": score_table(find_model(model_id), required(table), options)}))
 
 
-def path(model: Model) -> bytes:
-    return to_json(model.path_document())
+def path(find_model: FindModel, model_id: str) -> Answer:
+    """A model's coefficients at each alpha."""
+    return Answer(to_json(find_model(model_id).path_document()))
 
 
-def _sparingly(tell: Callable[[float], None]) -> Callable[[float], None]:
+def _throttled(report: Ask) -> Callable[[float], None]:
     due = time.monotonic() + _PROGRESS_SECONDS
 
     def progress(share: float) -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + _PROGRESS_SECONDS
-            tell(float(share))
+            report(float(share))
 
     return progress

@@ -1,110 +1,73 @@
 """A table and its options as they arrived, and the one way in which they are opened."""
 
-from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import NamedTuple, TypeVar
 
-import orjson
 import pyarrow as pa
-from pydantic import BaseModel
 
-from app.contract.options import Options, ReadOptions, parse_options
-from app.errors import InvalidError
+from app.contract.options import ReadOptions, parse_options
+from app.contract.options.pairs import Pairs, parse_pairs
+from app.errors import InvalidError, UnavailableError
 from app.tables import RawTable, open_file, open_json
 from app.tables.formats.files import GZIP_MAGIC, gunzip
 
 JSON = "application/json"
+
 Reading = TypeVar("Reading", bound=ReadOptions)
-Pairs = Sequence[tuple[str, str]]
 
 
 class Upload(NamedTuple):
+    """A request's table, not yet read. It is small enough to be sent to a worker."""
+
     content: bytes | Path | None  # a large one is a file in the spool
     media_type: str | None
-    filename: str | None = None
     pairs: Pairs = ()  # from the query and the form
     holds_options: bool = False  # a JSON body does; a JSON file in a form does not
-
-    def options(self, kind: type[Options]) -> Options:
-        """The options of an upload that does not hold them in its content."""
-        return parse_pairs(kind, self.pairs)
+    filename: str | None = None
+    charset: str | None = None
 
     def open(self, kind: type[Reading], max_bytes: int) -> tuple[RawTable | None, Reading]:
-        content = self.content
-        if content is None or not self.holds_options:
-            options = self.options(kind)
-            if content is None:
-                return None, options
-            return open_file(content, self.media_type, self.filename, options, max_bytes), options
-        table, values = open_json(_unpacked(content, max_bytes), max_bytes)
-        if self.pairs:
-            outside = _from_pairs(kind, self.pairs)
-            for name in outside.keys() & values.keys():
-                raise _repeated(name)
-            values |= outside
-        return table, parse_options(kind, values)
+        """The table, if there is one, and the options. It may unpack to `max_bytes`."""
+        if self.content is None:
+            return None, parse_pairs(kind, self.pairs)
+        if self.holds_options:
+            table, values = open_json(self.unpacked(max_bytes), max_bytes)
+            if self.pairs:
+                return table, parse_pairs(kind, self.pairs, values)
+            return table, parse_options(kind, values)
+        options = parse_pairs(kind, self.pairs)
+        content = _still_there(self.content) if isinstance(self.content, Path) else self.content
+        table = open_file(content, self.media_type, self.filename, options, max_bytes, self.charset)
+        return table, options
 
-    def discard(self) -> None:
-        if isinstance(self.content, Path):
-            self.content.unlink(missing_ok=True)
-
-
-def parse_pairs(kind: type[Options], pairs: Pairs) -> Options:
-    """Options from a query or a form, where a list is a repeated key and an object JSON text."""
-    return parse_options(kind, _from_pairs(kind, pairs))
+    def unpacked(self, max_bytes: int) -> bytes:
+        """The content in memory, and no longer gzipped."""
+        content = self.content or b""
+        if isinstance(content, Path):
+            content = _still_there(content).read_bytes()
+        if content.startswith(GZIP_MAGIC):
+            return bytes(gunzip(pa.py_buffer(content), max_bytes))
+        return content
 
 
 def required(table: RawTable | None) -> RawTable:
+    """Refuses a request that has no table."""
     if table is None:
-        detail = (
-            "The request has no table. Send JSON with data or X, a form with the part file, "
-            "or a file as the body."
-        )
-        raise InvalidError("missing_table", detail)
+        raise missing_table()
     return table
 
 
-def _unpacked(content: bytes | Path, max_bytes: int) -> bytes:
-    body = content if isinstance(content, bytes) else content.read_bytes()
-    return bytes(gunzip(pa.py_buffer(body), max_bytes)) if body.startswith(GZIP_MAGIC) else body
+def missing_table() -> InvalidError:
+    """The error for a request that has no table."""
+    detail = (
+        "The request has no table. Send JSON with data or X, a form with the part file, "
+        "or a file as the body."
+    )
+    return InvalidError("missing_table", detail)
 
 
-def _from_pairs(kind: type[BaseModel], pairs: Pairs) -> dict[str, Any]:
-    shapes = _shapes(kind)
-    values: dict[str, Any] = {}
-    for name, text in pairs:
-        shape = shapes.get(name)
-        if shape is list:
-            values.setdefault(name, []).append(text)
-        elif name in values and name in shapes:
-            raise _repeated(name)
-        elif text or name not in shapes:  # a form sends a field that was left alone as empty
-            values[name] = _object(name, text) if shape is dict else text
-    return values
-
-
-@cache
-def _shapes(kind: type[BaseModel]) -> dict[str, type | None]:
-    return {name: _shape(field.annotation) for name, field in kind.model_fields.items()}
-
-
-def _shape(annotation: Any) -> type | None:
-    """`list` or `dict` for an option that takes one, however its type is wrapped."""
-    origin: type | None = get_origin(annotation)
-    if origin in (list, dict):
-        return origin
-    return next(filter(None, map(_shape, get_args(annotation))), None)
-
-
-def _object(name: str, text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        detail = f'The option {name!r} is an object. Send it as JSON text: {{"column": …}}.'
-        raise InvalidError("invalid_option", detail, name) from None
-
-
-def _repeated(name: str) -> InvalidError:
-    detail = f"The option {name[:80]!r} takes one value, and was given more than once."
-    return InvalidError("repeated_option", detail, name[:80])
+def _still_there(path: Path) -> Path:
+    if not path.exists():
+        detail = "The server's temporary folder was emptied while the upload waited. Send it again."
+        raise UnavailableError("upload_lost", detail)
+    return path

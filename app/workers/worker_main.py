@@ -1,48 +1,49 @@
-"""The inside of a worker process: it runs the calls that its parent sends, one at a time."""
+"""The inside of a worker: it runs the calls that the serving process sends, one at a time."""
 
 import gc
 import os
 import signal
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from app.errors import RidgelineError, TooLargeError
-from app.runtime.logs import configure_logs, report_bug, request_id
-from app.workers.fork_server import when_parent_dies
+from app.errors import RidgelineError
+from app.runtime.logs import configure_logs, flush_logs, internal_error, request_id
+from app.workers.protocol import Call, Failure, Question, Success, out_of_memory
 
 _NICENESS = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # a JSON table is very many lists, none of them garbage
 
 
-def internal_error() -> RidgelineError:
-    detail = "Ridgeline has a fault. Its log has the details, under this answer's X-Request-ID."
-    return RidgelineError("internal_error", detail)
+def work(connection: Connection, lifeline: int) -> None:
+    """Warms up with the function that it is sent first, if any, and then takes calls."""
+    os.setpgid(0, 0)
+    threading.Thread(target=_die_when_closed, args=[lifeline], name="lifeline", daemon=True).start()
+    configure_logs("warning")
+    with suppress(EOFError, ConnectionError):
+        connection.send(os.getpid())
+        if warm_up := connection.recv():
+            warm_up()
+        _yield_to_serving()
+        connection.send(Success(None))
+        while True:
+            connection.send(_run(connection, connection.recv()))
 
 
-def out_of_memory() -> TooLargeError:
-    detail = (
-        "This request needs more memory than a worker may use. Send fewer rows or columns, "
-        "or raise RIDGELINE_MAX_WORKER_BYTES."
-    )
-    return TooLargeError("memory_limit", detail)
-
-
-class Parent:
-    """Lets a call put questions to the serving process, from any thread, for as long as it runs."""
+class _Questions:
+    """Lets a call ask the serving process, from any thread, for as long as the call runs."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection: Connection | None = connection
         self._lock = threading.Lock()
 
-    def ask(self, question: Any) -> Any:
+    def ask(self, content: Any) -> Any:
         with self._lock:
             if self._connection is None:
                 return None
-            self._connection.send(("question", question))
+            self._connection.send(Question(content))
             answer = self._connection.recv()
         if isinstance(answer, RidgelineError):
             raise answer
@@ -53,16 +54,9 @@ class Parent:
             self._connection = None
 
 
-def work(connection: Connection, prepare: Callable[[], None]) -> None:
-    os.setpgid(0, 0)  # Ctrl-C is for the parent, which ends its workers in good order
-    when_parent_dies(lambda: os.kill(os.getpid(), signal.SIGKILL))
-    configure_logs("warning")
-    prepare()
-    _yield_to_serving()
-    with suppress(EOFError, ConnectionError):
-        connection.send(("result", None))
-        while True:
-            connection.send(_run(connection, *connection.recv()))
+def _die_when_closed(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _yield_to_serving() -> None:
@@ -72,25 +66,20 @@ def _yield_to_serving() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _run(
-    connection: Connection,
-    function: Callable[..., Any],
-    arguments: tuple[Any, ...],
-    asks: bool,
-    request: str | None,
-) -> tuple[str, Any]:
-    request_id.set(request)
-    parent, usual = Parent(connection), gc.get_threshold()
+def _run(connection: Connection, call: Call) -> Success | Failure:
+    request_id.set(call.request_id)
+    questions, usual_thresholds = _Questions(connection), gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        return "result", function(parent.ask, *arguments) if asks else function(*arguments)
+        return Success(call.function(questions.ask, *call.arguments))
     except RidgelineError as error:
-        return "error", error
+        return Failure(error)
     except MemoryError:
-        return "error", out_of_memory()
+        return Failure(out_of_memory())
     except Exception as error:
-        report_bug(error)
-        return "error", internal_error()
+        failure = Failure(internal_error(error))
+        flush_logs()  # this worker may be replaced as soon as it has answered
+        return failure
     finally:
-        gc.set_threshold(*usual)
-        parent.close()
+        gc.set_threshold(*usual_thresholds)
+        questions.close()

@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.store import schema
-from app.store.database import open_database
+from app.store.opening import open_database
 from tests.journeys import ASYNC, ended, fit, line, listed, predict, refused, slope_of
 from tests.servers import ROOT, eventually
 
@@ -151,7 +151,10 @@ def test_a_backup_restores_what_was_deleted_or_damaged(either, tmp_path):
 def test_the_migrations_arrive_at_the_schema(either):
     database = open_database(either.settings.get("database_url"), str(either.models_dir))
     with database.transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        context = MigrationContext.configure(
+            connection, opts={"version_table": schema.VERSION_TABLE}
+        )
+        assert compare_metadata(context, schema.metadata) == []
     database.close()
 
 
@@ -160,7 +163,7 @@ def test_processes_that_start_together_migrate_once(request, tmp_path, back_end)
     url = request.getfixturevalue("postgres").new_database() if back_end == "cluster" else None
     script = (
         "import alembic.command, psycopg\n"
-        "from app.store.store import open_store; print(flush=True)\n"
+        "from app.store.opening import open_store; print(flush=True)\n"
         f"input(); print(open_store({str(tmp_path)!r}, {url!r}).database.poll())"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT}

@@ -21,6 +21,8 @@ _READS = ("GET", "HEAD", "OPTIONS")
 
 
 class Access:
+    """The rules that the settings give: keys, hosts and origins."""
+
     def __init__(self, settings: Settings) -> None:
         self._full = [_digest(key.encode()) for key in settings.api_keys]
         self._predict = [_digest(key.encode()) for key in settings.predict_keys]
@@ -76,7 +78,9 @@ def _digest(key: bytes) -> bytes:
 
 
 def _among(digest: bytes, known: list[bytes]) -> bool:
-    return sum(hmac.compare_digest(digest, other) for other in known) > 0
+    """Compares with every key, so that the time tells nothing of which one matched."""
+    matches = [hmac.compare_digest(digest, other) for other in known]
+    return any(matches)
 
 
 def _check_peer(scope: Scope) -> None:

@@ -1,25 +1,32 @@
-"""Stands before the router: checks access, bounds the body, and turns errors into answers.
+"""Stands before the router: checks access, bounds the request, and turns errors into answers.
 
 It also hands `/predict` straight to its endpoint, because the framework's layers would take
 longer than the prediction does.
+
+It adds to the scope `full_access`, and `room`: the request's `Reservation`.
 """
+
+import asyncio
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.middleware.access import Access
-from app.api.problems import problem_response
+from app.api.middleware.access import Access, Fields
+from app.api.problems import HeadersTooLargeError, problem_response, route_path
 from app.api.routes import predict
 from app.api.transport.bodies import bounded
-from app.errors import RidgelineError
-from app.runtime.logs import report_bug
+from app.errors import RidgelineError, UnavailableError
+from app.runtime.logs import internal_error
 from app.settings import Settings
-from app.workers.worker_main import internal_error
 
 _SEND_LESS = "Send less, or raise RIDGELINE_MAX_BODY_BYTES."
+_PARSED_FIELDS = (b"accept", b"content-type", b"range")
+_MAX_PARSED_FIELD_BYTES = 2048
 
 
-class Gate:
+class Guard:
+    """ASGI middleware."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._access = Access(settings)
@@ -31,19 +38,35 @@ class Gate:
             return
         if scope["type"] != "http":
             return
+        path = route_path(scope)
+        scope["room"] = room = scope["state"]["service"].new_reservation()
         try:
-            path = scope["path"].removeprefix(scope.get("root_path", ""))
             scope["full_access"] = self._access.admit(scope, path, scope["fields"])
+            _check_lengths(scope["fields"])
             receive = bounded(scope, receive, self._max_bytes, _SEND_LESS)
             if path == "/predict" and scope["method"] == "POST":
                 scope["route"] = predict.router.routes[0]
                 await predict.answer(scope, receive, send)
             else:
                 await self._app(scope, receive, send)
+            return
         except ClientDisconnect:
-            pass
+            return
+        except asyncio.CancelledError:  # the server stops, and its time to finish has run out
+            detail = "The server stopped before this request ended. Send it again."
+            failure: RidgelineError = UnavailableError("shutting_down", detail)
         except RidgelineError as error:
-            await problem_response(error)(scope, receive, send)
+            failure = error
         except Exception as error:
-            report_bug(error)
-            await problem_response(internal_error())(scope, receive, send)
+            failure = internal_error(error)
+        finally:
+            room.release()
+        if scope["status"] is None:  # or else the answer has begun, and can only be cut short
+            await problem_response(failure, scope=scope)(scope, receive, send)
+
+
+def _check_lengths(fields: Fields) -> None:
+    for name in _PARSED_FIELDS:
+        if len(fields.get(name, b"")) > _MAX_PARSED_FIELD_BYTES:
+            detail = f"The header {name.decode()} may take {_MAX_PARSED_FIELD_BYTES:,} bytes."
+            raise HeadersTooLargeError("headers_too_large", detail)

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-import orjson
 from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from app.api.answers import TheService
 from app.api.openapi import takes_json
-from app.api.transport.bodies import bounded
+from app.api.transport.bodies import Body, bounded
 from app.contract.options import parse_options
 from app.errors import InvalidError, UnreadableError
 from app.store.records import Alias
@@ -58,9 +58,10 @@ async def delete_alias(alias: AliasName, service: TheService) -> None:
 
 async def _target(request: Request) -> AliasTarget:
     receive = bounded(request.scope, request.receive, _MAX_BODY_BYTES, _USAGE)
+    content = b"".join([piece async for piece in Body(request.scope, receive)])
     try:
-        values = orjson.loads(await Request(request.scope, receive).body())
-    except orjson.JSONDecodeError:
+        values = from_json(content, allow_inf_nan=False)
+    except ValueError:
         raise UnreadableError("invalid_json", f"The body is not JSON. {_USAGE}") from None
     if not isinstance(values, dict):
         raise InvalidError("invalid_body", f"The body is not an object. {_USAGE}")

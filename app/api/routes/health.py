@@ -7,6 +7,7 @@ from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
 from app.api.answers import TheService
+from app.store.faults import disk_faults
 
 router = APIRouter(tags=["operations"])
 
@@ -32,5 +33,6 @@ async def ready(service: TheService) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(service: TheService) -> Response:
-    """Prometheus metrics, added up over this server's workers."""
-    return Response(await asyncio.to_thread(service.metrics.render), media_type=_PROMETHEUS)
+    """Prometheus metrics, added up over this server's serving processes."""
+    with disk_faults("folder of the metrics"):
+        return Response(await asyncio.to_thread(service.metrics.render), media_type=_PROMETHEUS)

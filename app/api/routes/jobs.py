@@ -19,6 +19,7 @@ class JobDocument(TypedDict):
 
 
 def job_document(job: Job) -> JobDocument:
+    """A job as its client sees it."""
     return {
         "id": job.id,
         "status": job.status,

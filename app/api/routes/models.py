@@ -6,14 +6,15 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from app.api.answers import Reference, TheService, json_answer
+from app.api.answers import Reference, TheService, helper_answer, json_answer
 from app.api.openapi import takes_query, takes_table
-from app.api.transport.uploads import receive_upload, unless_hung_up
+from app.api.transport.uploads import query_pairs, receive_upload
 from app.contract.documents import Feature, Metrics, ModelDocument, PathDocument
 from app.contract.options import ScoreOptions
+from app.contract.options.pairs import parse_pairs
 from app.contract.options.training import Name
 from app.store.records import ModelPage
-from app.workers.upload import parse_pairs
+from app.workers import tasks
 
 router = APIRouter(tags=["models"])
 
@@ -41,7 +42,7 @@ class Score(TypedDict):
 @router.get("/models", response_model=ModelPage, openapi_extra=takes_query(ListOptions))
 async def list_models(request: Request, service: TheService) -> Response:
     """The stored models, newest first."""
-    options = parse_pairs(ListOptions, request.query_params.multi_items())
+    options = parse_pairs(ListOptions, query_pairs(request.scope))
     return json_answer(await service.models(**options.model_dump()))
 
 
@@ -61,17 +62,16 @@ async def delete_model(id: Reference, service: TheService) -> None:
 
 
 @router.get("/models/{id}/path", response_model=PathDocument)
-async def get_path(id: Reference, service: TheService) -> Response:
+async def get_path(id: Reference, request: Request, service: TheService) -> Response:
     """A cross-validated model's coefficients at each alpha."""
-    return json_answer(await service.path(id))
+    model = await service.model(id)
+    return await helper_answer(request, tasks.path, model.id)
 
 
 @router.post("/models/{id}/score", response_model=Score, openapi_extra=takes_table(ScoreOptions))
 async def score(id: Reference, request: Request, service: TheService) -> Response:
     """A model's metrics on a labelled table."""
     model = await service.model(id)
-    upload = await receive_upload(request.scope, request.receive, service.spool)
-    try:
-        return json_answer(await unless_hung_up(request.receive, service.score(model, upload)))
-    finally:
-        upload.discard()
+    upload = await receive_upload(request.scope, request.receive)
+    max_bytes = service.settings.max_body_bytes
+    return await helper_answer(request, tasks.score, model.id, upload, max_bytes)

@@ -37,16 +37,19 @@ _READS = ["GET", "HEAD"]
 
 @router.api_route("/", methods=_READS)
 async def page() -> FileResponse:
+    """The web page."""
     return _file(_OURS / "index.html")
 
 
 @router.api_route("/docs", methods=_READS)
 async def explorer() -> FileResponse:
+    """The API explorer."""
     return _file(_OURS / "docs.html", _EXPLORER_POLICY)
 
 
 @router.api_route("/static/{name}", methods=_READS)
 async def static_file(name: str) -> FileResponse:
+    """A script, a style sheet or a picture."""
     if name not in _STATIC:
         raise HTTPException(404)
     return _file(_STATIC[name])

@@ -1,32 +1,43 @@
-"""`POST /predict`, as bare ASGI. The gate calls it; the router only describes it."""
+"""`POST /predict`, as bare ASGI. The guard calls it; the router only describes it."""
 
-from functools import lru_cache
-
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from starlette.types import Receive, Scope, Send
 
+from app.api.answers import helper_answer
 from app.api.openapi import BINARY, takes_table
+from app.api.transport.forms import MAX_FIELDS_FOR_PREDICTING
+from app.api.transport.media_types import negotiate
 from app.api.transport.uploads import receive_upload
 from app.contract.options import PredictOptions
 from app.contract.predictions import PredictionDocument
-from app.errors import UnsupportedError
+from app.service import Service
 from app.tables import WRITTEN_TYPES
+from app.workers import tasks
 from app.workers.upload import JSON
 
 router = APIRouter(tags=["predictions"])
 
-_OFFERS = (JSON, *WRITTEN_TYPES)
+_CONTENT_TYPES = {
+    name: (f"{name}; charset=utf-8" if name.startswith("text/") else name).encode()
+    for name in (JSON, *WRITTEN_TYPES)
+}
 
 
 async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-    service = scope["state"]["service"]
-    media_type, content_type = _negotiate(scope["fields"].get(b"accept", b""))
-    upload = await receive_upload(scope, receive, service.spool)
-    try:
-        body = await service.predict(upload, media_type)
-    finally:
-        upload.discard()
-    headers = [(b"content-type", content_type), (b"content-length", b"%d" % len(body))]
+    """Predicts on the event loop if that is cheap, and else in a helper."""
+    service: Service = scope["state"]["service"]
+    media_type = negotiate(scope["fields"].get(b"accept", b""))
+    upload = await receive_upload(scope, receive, MAX_FIELDS_FOR_PREDICTING)
+    body = await service.predict_if_cheap(upload, media_type)
+    if body is None:
+        request, max_bytes = Request(scope, receive), service.settings.max_body_bytes
+        response = await helper_answer(
+            request, tasks.predict, upload, media_type, max_bytes, media_type=media_type
+        )
+        await response(scope, receive, send)
+        return
+    length = b"%d" % len(body)
+    headers = [(b"content-type", _CONTENT_TYPES[media_type]), (b"content-length", length)]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": body})
 
@@ -39,28 +50,3 @@ async def answer(scope: Scope, receive: Receive, send: Send) -> None:
 )
 async def predict() -> None:
     """One prediction for each row, in order. `Accept` may ask for CSV, Parquet or Arrow."""
-
-
-@lru_cache(64)
-def _negotiate(accept: bytes) -> tuple[str, bytes]:
-    """The offer that the client likes best, and its header. JSON wins a tie."""
-    wishes = dict(map(_wish, (accept.decode("latin-1").strip() or "*/*").lower().split(",")))
-
-    def liking(offer: str) -> tuple[float, int]:
-        ranges = (offer, f"{offer.partition('/')[0]}/*", "*/*")
-        matches = ((wishes[name], -at) for at, name in enumerate(ranges) if name in wishes)
-        return next(matches, (0.0, 0))
-
-    best = max(_OFFERS, key=liking)
-    if liking(best)[0] <= 0:
-        detail = f"Accept must allow one of {', '.join(_OFFERS)}."
-        raise UnsupportedError("unsupported_accept", detail)
-    return best, (f"{best}; charset=utf-8" if best.startswith("text/") else best).encode()
-
-
-def _wish(text: str) -> tuple[str, float]:
-    name, *parameters = (part.strip() for part in text.split(";"))
-    try:
-        return name, next((float(part[2:]) for part in parameters if part.startswith("q=")), 1.0)
-    except ValueError:
-        return name, 1.0

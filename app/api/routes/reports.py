@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
-from app.api.answers import Reference, TheService, json_answer
+from app.api.answers import Reference, TheService, helper_answer, json_answer
 from app.api.openapi import BINARY
 from app.report.exports import EXPORTS, ExportFormat, export_model
 from app.report.plots import PictureFormat, Plot, PlotKind, plot_numbers, plot_picture
+from app.workers.helpers import Answer, FindModel
 
 router = APIRouter(tags=["plots and exports"])
 
@@ -31,18 +32,30 @@ async def get_plot_numbers(id: Reference, kind: PlotKind, service: TheService) -
 
 @router.get("/models/{id}/plots/{kind}.{format}", **_answers_with(*_PICTURE_TYPES.values()))
 async def get_plot(
-    id: Reference, kind: PlotKind, format: PictureFormat, service: TheService
+    id: Reference, kind: PlotKind, format: PictureFormat, request: Request, service: TheService
 ) -> Response:
     """A plot as a picture. Only cross-validated models have `cv` and `path`."""
     plot = plot_numbers(await service.model(id), kind)
-    picture = await service.offload(plot_picture, plot, format)
-    return Response(picture, headers=_INERT, media_type=_PICTURE_TYPES[format])
+    return await helper_answer(
+        request, _draw, plot, format, media_type=_PICTURE_TYPES[format], headers=_INERT
+    )
 
 
 @router.get("/models/{id}/export", **_answers_with(*(it.media_type for it in EXPORTS.values())))
-async def export(id: Reference, format: ExportFormat, service: TheService) -> Response:
+async def export(
+    id: Reference, format: ExportFormat, request: Request, service: TheService
+) -> Response:
     """The model as a scikit-learn pipeline, an SQL expression or an ONNX graph."""
     model, kind = await service.model(id), EXPORTS[format]
-    content = await service.offload(export_model, model, format)
     saved_as = {"Content-Disposition": f'attachment; filename="{model.id}.{kind.extension}"'}
-    return Response(content, headers=_INERT | saved_as, media_type=kind.media_type)
+    return await helper_answer(
+        request, _export, model.id, format, media_type=kind.media_type, headers=_INERT | saved_as
+    )
+
+
+def _draw(_: FindModel, plot: Plot, format: PictureFormat) -> Answer:
+    return Answer(plot_picture(plot, format))
+
+
+def _export(find_model: FindModel, model_id: str, format: ExportFormat) -> Answer:
+    return Answer(export_model(find_model(model_id), format))

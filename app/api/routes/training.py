@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 
-from app.api.answers import TheService, json_answer
+from app.api.answers import TheService, json_answer, unless_hung_up
 from app.api.openapi import takes_table
 from app.api.routes.jobs import JobDocument, job_document
-from app.api.transport.uploads import receive_upload, unless_hung_up
+from app.api.transport.uploads import receive_upload
 from app.contract.documents import ModelDocument
 from app.contract.options import CvOptions, FitOptions
 from app.service import Service
+from app.workers.reservation import Reservation
 from app.workers.tasks import TrainKind
 
 router = APIRouter(tags=["training"])
@@ -39,16 +40,14 @@ async def cross_validate(request: Request, service: TheService, prefer: Prefer =
 
 
 async def _train(request: Request, service: Service, kind: TrainKind) -> Response:
-    service.fitters.check_room()  # before an upload that would be in vain
-    upload = await receive_upload(request.scope, request.receive, service.spool)
+    room: Reservation = request.scope["room"]
+    room.take_place(service.fitters)  # before an upload that would be in vain
+    upload = await receive_upload(request.scope, request.receive)
     root = request.scope.get("root_path", "")
     if _ASYNC.search(",".join(request.headers.getlist("prefer"))):
-        job = await service.train_later(upload, kind)
+        job = await service.train_later(room, upload, kind)
         headers = {"Location": f"{root}/jobs/{job.id}", "Preference-Applied": "respond-async"}
         return json_answer(job_document(job), 202, headers)
-    try:
-        trained = await unless_hung_up(request.receive, service.train(upload, kind))
-    finally:
-        upload.discard()
+    trained = await unless_hung_up(request.receive, service.train(upload, kind))
     location = f"{root}/models/{trained.model.entry.id}"
     return json_answer(trained.document, 201, {"Location": location})

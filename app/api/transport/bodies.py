@@ -1,19 +1,19 @@
 """Receives a body within its limits: a small one into memory, a large one into the spool."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Self
-from uuid import uuid4
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
 from app.errors import TooLargeError, UnreadableError
 from app.store.faults import disk_faults
-from app.workers.cost import LIGHT_BYTES
+from app.workers.reservation import MAX_BYTES_IN_MEMORY, SPOOL, Reservation
 
-_SILENT_SECONDS = 60
+_MIN_BYTES_PER_SECOND = 500  # or a byte a minute could hold a place in the queue for ever
 
 
 def bounded(scope: Scope, receive: Receive, max_bytes: int, fix: str) -> Receive:
@@ -35,27 +35,47 @@ def bounded(scope: Scope, receive: Receive, max_bytes: int, fix: str) -> Receive
     return counting
 
 
-async def pieces(message: Message, receive: Receive) -> AsyncIterator[bytes]:
-    """The body that begins with `message`."""
-    while True:
+class Body:
+    """A request's body, piece by piece. The client has a store of time, which its bytes refill."""
+
+    __slots__ = ("_receive", "_seconds_left", "_timeout", "ended")
+
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        self.ended = False
+        self._receive = receive
+        self._timeout: float = scope["state"]["service"].settings.client_timeout_seconds
+        self._seconds_left = self._timeout
+
+    async def next_piece(self) -> bytes:
+        """Call it until the body has `ended`."""
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + self._seconds_left
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await self._receive()
+        except TimeoutError:
+            detail = f"The body stopped, or all but stopped, for {self._timeout:g} seconds."
+            raise UnreadableError("incomplete_body", detail) from None
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
-        yield message.get("body", b"")
-        if not message.get("more_body"):
-            return
-        try:
-            async with asyncio.timeout(_SILENT_SECONDS):
-                message = await receive()
-        except TimeoutError:
-            detail = f"The body stopped for {_SILENT_SECONDS} seconds before its end."
-            raise UnreadableError("incomplete_body", detail) from None
+        piece: bytes = message.get("body", b"")
+        if message.get("more_body"):
+            earned = len(piece) / _MIN_BYTES_PER_SECOND
+            self._seconds_left = min(deadline - clock() + earned, self._timeout)
+        else:
+            self.ended = True
+        return piece
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while not self.ended:
+            yield await self.next_piece()
 
 
-class Sink:
+class Collector:
     """Collects bytes, and never holds more than a few megabytes of them."""
 
-    def __init__(self, spool: Path) -> None:
-        self._spool = spool
+    def __init__(self, room: Reservation) -> None:
+        self._room = room
         self._path: Path | None = None
         self._held: list[bytes] = []
         self._held_bytes = 0
@@ -64,43 +84,41 @@ class Sink:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if failure and self._path:
-            try:
-                await self._written()
-            finally:
-                self._path.unlink(missing_ok=True)
+    async def __aexit__(self, *_: object) -> None:
+        await self._written()  # or a late write could make the file anew after its removal
 
-    def add(self, piece: bytes) -> None:
+    async def add(self, piece: bytes) -> None:
+        """Takes the next bytes."""
         self._held.append(piece)
         self._held_bytes += len(piece)
-
-    async def drain(self) -> None:
-        if self._held_bytes > LIGHT_BYTES:
+        if self._held_bytes > MAX_BYTES_IN_MEMORY:
             await self._write_behind()
 
     async def content(self) -> bytes | Path:
-        if self._path is None and self._held_bytes <= LIGHT_BYTES:
+        """All that was added."""
+        if self._path is None:
             return b"".join(self._held)
-        path = await self._write_behind()
+        await self._write_behind()
         await self._written()
-        return path
+        return self._path
 
-    async def _write_behind(self) -> Path:
+    async def _write_behind(self) -> None:
         """A thread writes these pieces while the next ones arrive."""
         await self._written()
-        self._path = self._path or self._spool / uuid4().hex
+        mode = "r+b" if self._path else "xb"  # a file that was cleaned away must not begin anew
+        self._path = self._path or await self._room.new_file()
         held, self._held, self._held_bytes = self._held, [], 0
-        self._writing = asyncio.get_running_loop().run_in_executor(None, _append, self._path, held)
-        return self._path
+        loop = asyncio.get_running_loop()
+        self._writing = loop.run_in_executor(None, _append, self._path, mode, held)
 
     async def _written(self) -> None:
         if self._writing:
             await self._writing
 
 
-def _append(path: Path, pieces: list[bytes]) -> None:
-    with disk_faults("folder of the uploads"), path.open("ab") as file:
+def _append(path: Path, mode: str, pieces: list[bytes]) -> None:
+    with disk_faults(SPOOL), path.open(mode) as file:
+        file.seek(0, os.SEEK_END)
         file.writelines(pieces)
 
 

@@ -1,59 +1,86 @@
 """Splits a multipart form as it arrives. Starlette's parser keeps files where no worker can go."""
 
+from typing import NamedTuple
+
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from app.api.transport.bodies import Sink
+from app.api.transport.media_types import ContentType, parse_content_type
 from app.errors import InvalidError, TooLargeError, UnreadableError
 
 MAX_FIELDS = 50_000  # `features` may name every column of a wide table
+MAX_FIELDS_FOR_PREDICTING = 1100  # whose key may be public
 MAX_FIELD_BYTES = 4 << 20  # of all fields together
+
+_MAX_BOUNDARY_BYTES = 200
+
+
+class _Header(NamedTuple):
+    """Of a part. The parser gives both name and value in pieces."""
+
+    name: bytearray
+    value: bytearray
 
 
 class Form:
-    """The part `file` goes to the sink; the other parts become `pairs`."""
+    """`parse` gives the bytes of the part `file`; the other parts become `pairs`."""
 
-    def __init__(self, content_type: bytes, sink: Sink) -> None:
+    def __init__(self, boundary: bytes | None, max_fields: int) -> None:
+        if not boundary or len(boundary) > _MAX_BOUNDARY_BYTES:
+            raise _unreadable("its Content-Type names no usable boundary")
         self.pairs: list[tuple[str, str]] = []
         self.has_file = False
         self.filename: str | None = None
-        self.media_type: str | None = None
-        self._sink = sink
-        self._headers: list[tuple[bytearray, bytearray]] = []
-        self._name = ""
-        self._value = bytearray()
+        self.file_type = ContentType()
+        self._max_fields = max_fields
+        self._file_pieces: list[bytes] = []
         self._field_bytes = 0
         self._ended = False
-        boundary = parse_options_header(content_type)[1].get(b"boundary")
-        if not boundary or len(boundary) > 200:
-            raise _unreadable("its Content-Type names no usable boundary")
+        # Of the part that is being read.
+        self._headers: list[_Header] = []
+        self._name = ""
+        self._value = bytearray()
         self._parser = MultipartParser(
             boundary,
             {
                 "on_part_begin": self._headers.clear,
-                "on_header_begin": lambda: self._headers.append((bytearray(), bytearray())),
-                "on_header_field": lambda data, a, b: self._headers[-1][0].extend(data[a:b]),
-                "on_header_value": lambda data, a, b: self._headers[-1][1].extend(data[a:b]),
-                "on_headers_finished": self._begin_part,
-                "on_part_data": self._add,
+                "on_header_begin": self._begin_header,
+                "on_header_field": self._add_to_header_name,
+                "on_header_value": self._add_to_header_value,
+                "on_headers_finished": self._begin_content,
+                "on_part_data": self._add_to_content,
                 "on_part_end": self._end_part,
                 "on_end": self._end,
             },
         )
 
-    def write(self, piece: bytes) -> None:
+    def parse(self, pieces: list[bytes]) -> list[bytes]:
+        """Takes the body's next pieces, and returns what they hold of the file."""
         try:
-            self._parser.write(piece)
+            for piece in pieces:
+                self._parser.write(piece)
         except FormParserError:
             raise _unreadable("it does not follow multipart/form-data") from None
+        file_pieces, self._file_pieces = self._file_pieces, []
+        return file_pieces
 
     def finish(self) -> None:
-        if not self._ended:  # or a table that was cut short would pass for a whole one
+        """Refuses a form that was cut short, whose table would pass for a whole one."""
+        if not self._ended:
             raise _unreadable("it ends before its last boundary")
 
-    def _begin_part(self) -> None:
+    def _begin_header(self) -> None:
+        self._headers.append(_Header(bytearray(), bytearray()))
+
+    def _add_to_header_name(self, data: bytes, start: int, end: int) -> None:
+        self._headers[-1].name.extend(data[start:end])
+
+    def _add_to_header_value(self, data: bytes, start: int, end: int) -> None:
+        self._headers[-1].value.extend(data[start:end])
+
+    def _begin_content(self) -> None:
         headers = {bytes(name).lower(): bytes(value) for name, value in self._headers}
-        parameters = parse_options_header(headers.get(b"content-disposition"))[1]
+        _, parameters = parse_options_header(headers.get(b"content-disposition"))
         if b"name" not in parameters:
             raise _unreadable("one of its parts has no name")
         self._name = parameters[b"name"].decode(errors="replace")
@@ -61,23 +88,24 @@ class Form:
         if self._name == "file":
             if self.has_file:
                 raise InvalidError("repeated_option", "Send one part named file.", "file")
-            self.has_file, self.filename = True, filename or None
-            self.media_type = bare_type(headers.get(b"content-type", b"")) or None
+            self.has_file = True
+            self.filename = filename or None
+            self.file_type = parse_content_type(headers.get(b"content-type", b""))
         elif filename not in ("", "blob"):  # a browser's name for a value sent as a Blob
             detail = f"The table goes in the part named file, not in {self._name[:80]!r}."
             raise InvalidError("unknown_option", detail, self._name[:80])
 
-    def _add(self, data: bytes, start: int, end: int) -> None:
+    def _add_to_content(self, data: bytes, start: int, end: int) -> None:
         if self._name == "file":
-            self._sink.add(data[start:end])
+            self._file_pieces.append(data[start:end])
         else:
-            self._count(end - start)
+            self._count_field_bytes(end - start)
             self._value += data[start:end]
 
     def _end_part(self) -> None:
         if self._name == "file":
             return
-        self._count(len(self._name))
+        self._count_field_bytes(len(self._name))
         try:
             self.pairs.append((self._name, self._value.decode()))
         except UnicodeDecodeError:
@@ -87,18 +115,14 @@ class Form:
     def _end(self) -> None:
         self._ended = True
 
-    def _count(self, size: int) -> None:
+    def _count_field_bytes(self, size: int) -> None:
         self._field_bytes += size
-        if self._field_bytes > MAX_FIELD_BYTES or len(self.pairs) >= MAX_FIELDS:
+        if self._field_bytes > MAX_FIELD_BYTES or len(self.pairs) >= self._max_fields:
             detail = (
-                f"A form takes {MAX_FIELDS:,} fields of {MAX_FIELD_BYTES:,} bytes in all. "
+                f"This form takes {self._max_fields:,} fields of {MAX_FIELD_BYTES:,} bytes in all. "
                 "The table goes in the part named file."
             )
             raise TooLargeError("form_too_large", detail)
-
-
-def bare_type(content_type: bytes) -> str:
-    return content_type.partition(b";")[0].strip().lower().decode("latin-1")
 
 
 def _unreadable(fault: str) -> UnreadableError:

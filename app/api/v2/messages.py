@@ -1,13 +1,11 @@
 """Reads an Open Inference request as a table with options, and answers it in tensors."""
 
 import io
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+import math
+import zlib
+from typing import Annotated, Any, NamedTuple
 
-import orjson
 from pydantic import BaseModel, Field, ValidationError
-from pydantic_core import from_json
 
 from app.api.v2.tensors import NARROW_FLOATS, Parameters, Tensor, datatype_of, pack, restore_levels
 from app.contract.json_text import to_json
@@ -16,10 +14,17 @@ from app.errors import InvalidError, UnreadableError, suggest
 from app.model.model import Model
 from app.model.predicting import predict
 from app.tables import RawTable, table_of_columns, table_of_rows
+from app.tables.limits import MAX_COLUMNS, check_unpacked
+from app.workers import cost
+from app.workers.helpers import Answer, FindModel
+from app.workers.upload import JSON, Upload
+
+JSON_LENGTH = "Inference-Header-Content-Length"  # binary data follows so many bytes of JSON
 
 # Parameters that clients address to any server. The others are options of /predict.
 _PROTOCOL_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 _OUTPUTS = ("predictions", "probabilities", "lower", "upper", "baseline", "contributions")
+_MAX_REQUESTED_OUTPUTS = 100
 
 
 class RequestedOutput(BaseModel):
@@ -31,9 +36,15 @@ class InferenceRequest(BaseModel):
     id: str | None = None
     parameters: Parameters | None = Field(None, description="Options of /predict.")
     inputs: list[Tensor] = Field(
-        min_length=1, description="One for each column, or one matrix of all the columns."
+        min_length=1,
+        max_length=MAX_COLUMNS,
+        fail_fast=True,
+        description="One for each column, or one matrix of all the columns.",
     )
-    outputs: list[RequestedOutput] | None = None
+    outputs: (
+        Annotated[list[RequestedOutput], Field(max_length=_MAX_REQUESTED_OUTPUTS, fail_fast=True)]
+        | None
+    ) = None
 
 
 class InferenceResponse(BaseModel):
@@ -43,54 +54,50 @@ class InferenceResponse(BaseModel):
     outputs: list[Tensor]
 
 
-class Inference(NamedTuple):
-    """A request that has been read."""
+class Message(NamedTuple):
+    """A request as it arrived."""
 
-    model: Model
-    table: RawTable
-    options: PredictOptions
-    id: str | None
-    outputs: dict[str, bool]  # whether each is to be binary; none named means all
-    binary: bool
-
-    def answer(self, model_name: str) -> tuple[bytes, bytes]:
-        """The JSON, and the binary data that follows it."""
-        model, options = self.model, self.options
-        document = predict(model, self.table, options)
-        offered = [name for name in _OUTPUTS if name in document]
-        outputs, blocks = [], []
-        for name, binary in (self.outputs or dict.fromkeys(offered, self.binary)).items():
-            if name not in offered:
-                detail = f"There is no output {name[:80]!r}, only {offered}."
-                raise InvalidError("unknown_output", detail + suggest(name, offered), "outputs")
-            output = _output(name, document[name], model)
-            if binary:
-                blocks.append(pack(output.pop("data"), output["datatype"]))
-                output["parameters"] = {"binary_data_size": len(blocks[-1])}
-            outputs.append(output)
-        head = {"model_name": model_name, "parameters": {"model_id": model.id}, "outputs": outputs}
-        return to_json(head if self.id is None else head | {"id": self.id}), b"".join(blocks)
+    upload: Upload
+    json_length: int | None  # once it is unpacked; None if it is all JSON
+    deflated: bool
+    model_name: str
 
 
-def read(content: bytes | Path, json_length: int | None, model: Model) -> Inference:
-    body = io.BytesIO(content if isinstance(content, bytes) else content.read_bytes())
-    request = _parse(body.read(json_length))
-    parameters = request.parameters or {}
-    given = {name: parameters[name] for name in parameters.keys() - _PROTOCOL_PARAMETERS}
-    options = parse_options(PredictOptions, given | {"model_id": model.id})
-    binary = bool(parameters.get("binary_data_output"))
-    outputs = {
-        output.name: bool((output.parameters or {}).get("binary_data", binary))
-        for output in request.outputs or ()
-    }
-    table = _table(request.inputs, body, model)
-    return Inference(model, table, options, request.id, outputs, binary)
+def answer_if_cheap(message: Message, model: Model) -> Answer | None:
+    """The answer, unless it is too much work for the event loop."""
+    content = message.upload.content
+    if not isinstance(content, bytes) or message.deflated:
+        return None
+    text, binary = _split(content, message.json_length)
+    reading = cost.estimate_json(text)
+    if reading.cost > cost.LOOP_BUDGET:
+        return None
+    request = _parse(text)
+    options = _options(request, model)
+    if binary:
+        sizes = [(tensor.datatype == "BYTES", math.prod(tensor.shape)) for tensor in request.inputs]
+        texts = sum(size for is_text, size in sizes if is_text)
+        numbers = sum(size for is_text, size in sizes if not is_text)
+        reading = cost.add_cells(reading, numbers, texts, len(binary) if texts else 0)
+        if reading.cost > cost.LOOP_BUDGET:
+            return None
+    table = _table(request.inputs, io.BytesIO(binary), model)
+    if cost.estimate_predicting(reading, table, model, options, JSON) > cost.LOOP_BUDGET:
+        return None
+    return _answer(request, predict(model, table, options), model, message.model_name)
 
 
-def read_and_answer(
-    content: bytes | Path, json_length: int | None, model: Model, model_name: str
-) -> tuple[bytes, bytes]:
-    return read(content, json_length, model).answer(model_name)
+def answer(find_model: FindModel, model_id: str, message: Message, max_bytes: int) -> Answer:
+    """The answer, as a helper's task."""
+    model = find_model(model_id)
+    content = message.upload.unpacked(max_bytes)
+    if message.deflated:
+        content = _inflate(content, max_bytes)
+    text, binary = _split(content, message.json_length)
+    request = _parse(text)
+    options = _options(request, model)
+    table = _table(request.inputs, io.BytesIO(binary), model)
+    return _answer(request, predict(model, table, options), model, message.model_name)
 
 
 def request_schema() -> dict[str, Any]:
@@ -102,37 +109,63 @@ def request_schema() -> dict[str, Any]:
     return schema
 
 
-def _parse(text: bytes) -> InferenceRequest:
+def _inflate(content: bytes, max_bytes: int) -> bytes:
     try:
-        return InferenceRequest.model_validate(_loads(text))
+        inflated = zlib.decompressobj().decompress(content, max_bytes + 1)
+    except zlib.error:
+        detail = "The body is not compressed as its Content-Encoding says."
+        raise UnreadableError("invalid_encoding", detail) from None
+    check_unpacked(len(inflated), max_bytes)
+    return inflated
+
+
+def _split(content: bytes, json_length: int | None) -> tuple[bytes, bytes]:
+    if json_length is None:
+        return content, b""
+    return content[:json_length], content[json_length:]
+
+
+def _parse(text: bytes) -> InferenceRequest:
+    """pydantic's parser takes NaN, which is not JSON, but is how Python's clients write a gap."""
+    try:
+        return InferenceRequest.model_validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
+        fault = error.errors(include_input=False)[0]
+    if fault["type"] == "json_invalid":
+        raise UnreadableError("invalid_json", f"The JSON cannot be read: {fault['ctx']['error']}.")
     place = ".".join(map(str, fault["loc"]))[:80] or "The request"
     raise InvalidError("invalid_request", f"{place} is not valid. {fault['msg']}.")
 
 
-def _loads(text: bytes) -> Any:
-    """orjson is faster, but Python's clients write a gap as NaN, which is not JSON."""
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(text)
-    try:
-        return from_json(text)
-    except ValueError as error:
-        raise UnreadableError("invalid_json", f"The JSON cannot be read: {error}.") from None
+def _options(request: InferenceRequest, model: Model) -> PredictOptions:
+    parameters = request.parameters or {}
+    if "keep" in parameters:
+        detail = "keep is for /predict. Tensors answer each row in order, so join them by position."
+        raise InvalidError("inapplicable_option", detail, "keep")
+    given = {name: parameters[name] for name in parameters.keys() - _PROTOCOL_PARAMETERS}
+    return parse_options(PredictOptions, given | {"model_id": model.id})
 
 
 def _table(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
     first = inputs[0]
-    width = first.shape[1] if len(first.shape) == 2 else 0
-    if len(inputs) == 1 and width and first.name not in model.design.schema.by_name:
-        cells = first.cells(binary)
-        if first.datatype in NARROW_FLOATS:
-            for at, feature in enumerate(model.document["features"][:width]):
-                if "levels" in feature:
-                    column = cells[at::width]
-                    cells[at::width] = restore_levels(column, first.datatype, feature["levels"])
-        rows = [cells[at : at + width] for at in range(0, len(cells), width)]
-        return table_of_rows(rows, truths=first.datatype in ("BOOL", "BYTES"))
+    is_matrix = len(first.shape) == 2 and first.shape[1] > 0
+    if len(inputs) == 1 and is_matrix and first.name not in model.design.schema.by_name:
+        return _table_by_position(first, binary, model)
+    return _table_by_name(inputs, binary, model)
+
+
+def _table_by_position(matrix: Tensor, binary: io.BytesIO, model: Model) -> RawTable:
+    cells, width = matrix.cells(binary), matrix.shape[1]
+    if matrix.datatype in NARROW_FLOATS:
+        for at, feature in enumerate(model.document["features"][:width]):
+            if "levels" in feature:
+                column = cells[at::width]
+                cells[at::width] = restore_levels(column, matrix.datatype, feature["levels"])
+    rows = [cells[start : start + width] for start in range(0, len(cells), width)]
+    return table_of_rows(rows, truths=matrix.datatype in ("BOOL", "BYTES"))
+
+
+def _table_by_name(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
     columns = {}
     for tensor in inputs:
         if tensor.name in columns:
@@ -152,13 +185,45 @@ def _folded(name: str) -> str:
     return name.strip().casefold()
 
 
+def _answer(request: InferenceRequest, document: dict[str, Any], model: Model, name: str) -> Answer:
+    outputs, blocks = [], []
+    for output_name, as_binary in _wanted_outputs(request, document).items():
+        output = _output(output_name, document[output_name], model)
+        if as_binary:
+            blocks.append(pack(output.pop("data"), output["datatype"]))
+            output["parameters"] = {"binary_data_size": len(blocks[-1])}
+        outputs.append(output)
+    head = {"model_name": name, "parameters": {"model_id": model.id}, "outputs": outputs}
+    if request.id is not None:
+        head["id"] = request.id
+    text = to_json(head)
+    if not any(blocks):
+        return Answer(text)
+    headers = {JSON_LENGTH: str(len(text)), "Content-Type": "application/octet-stream"}
+    return Answer(b"".join([text, *blocks]), headers)
+
+
+def _wanted_outputs(request: InferenceRequest, document: dict[str, Any]) -> dict[str, bool]:
+    """For each output, whether it is to be binary. A request that names none wants them all."""
+    offered = [name for name in _OUTPUTS if name in document]
+    by_default = bool((request.parameters or {}).get("binary_data_output"))
+    wanted = {}
+    for output in request.outputs or ():
+        if output.name not in offered:
+            detail = f"There is no output {output.name[:80]!r}, only {offered}."
+            raise InvalidError("unknown_output", detail + suggest(output.name, offered), "outputs")
+        wanted[output.name] = bool((output.parameters or {}).get("binary_data", by_default))
+    return wanted or dict.fromkeys(offered, by_default)
+
+
 def _output(name: str, values: Any, model: Model) -> dict[str, Any]:
     if name == "contributions":
         columns = model.design.schema.names
         shape = [len(values), len(columns)]
         values = [row[column] for row in values for column in columns]
+    elif name == "baseline":
+        shape, values = [1], [values]
     else:
-        values = [values] if name == "baseline" else values
         shape = [len(values)]
     datatype = datatype_of(model.response.outputs.get(name, float))
     return {"name": name, "shape": shape, "datatype": datatype, "data": values}

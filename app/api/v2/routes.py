@@ -1,26 +1,17 @@
 """`/v2`: the REST routes of the Open Inference Protocol. A model's name is its id or an alias."""
 
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
-from fastapi.routing import APIRoute
 from typing_extensions import TypedDict
 
-from app.api.answers import Reference, TheService, json_answer
-from app.api.problems import problem, problem_response
-from app.api.transport.uploads import receive_upload
+from app.api.answers import Reference, TheService, helper_answer, json_answer
+from app.api.transport.uploads import content_encoding, receive_content
 from app.api.v2 import messages
 from app.api.v2.tensors import Datatype, datatype_of
 from app.contract.documents import ColumnType
-from app.contract.json_text import to_json
-from app.errors import RidgelineError
-from app.model.model import Model
-from app.service import Service
-from app.workers.cost import asks_little
 from app.workers.upload import JSON, Upload
 
-_JSON_LENGTH = "Inference-Header-Content-Length"
 _REQUEST = {JSON: {"schema": messages.request_schema()}}
 _DATATYPES: dict[ColumnType, Datatype] = {
     "number": "FP64",
@@ -28,24 +19,6 @@ _DATATYPES: dict[ColumnType, Datatype] = {
     "date": "BYTES",
     "category": "BYTES",
 }
-
-
-class ProtocolRoute(APIRoute):
-    """Adds `error` to a problem document, since the protocol's clients look there."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_with_error(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except RidgelineError as error:
-                usual, document = problem_response(error), problem(error)
-                body = to_json({**document, "error": document["detail"]})
-                headers = {**usual.headers, "content-length": str(len(body))}
-                return Response(body, usual.status_code, headers)
-
-        return handle_with_error
 
 
 class ServerMetadata(TypedDict):
@@ -72,7 +45,7 @@ class ModelReady(TypedDict):
     ready: bool
 
 
-router = APIRouter(prefix="/v2", tags=["open inference"], route_class=ProtocolRoute)
+router = APIRouter(prefix="/v2", tags=["open inference"])
 
 
 @router.get("")
@@ -120,29 +93,17 @@ async def infer(
     id: Reference,
     request: Request,
     service: TheService,
-    json_length: Annotated[int | None, Header(alias=_JSON_LENGTH, ge=0, lt=2**40)] = None,
+    json_length: Annotated[int | None, Header(alias=messages.JSON_LENGTH, ge=0, lt=2**40)] = None,
 ) -> Response:
     """`/predict` with tensors."""
     model = await service.model(id)
-    upload = await receive_upload(request.scope, request.receive, service.spool)
-    try:
-        head, data = await _answer(service, upload, json_length, model, id)
-    finally:
-        upload.discard()
-    if not data:
-        return json_answer(head)
-    return Response(head + data, 200, {_JSON_LENGTH: str(len(head))}, "application/octet-stream")
-
-
-async def _answer(
-    service: Service, upload: Upload, json_length: int | None, model: Model, name: str
-) -> tuple[bytes, bytes]:
-    content = upload.content or b""
-    if isinstance(content, bytes):
-        inference = messages.read(content, json_length, model)
-        if asks_little(upload, model, inference.options):
-            return inference.answer(name)
-    return await service.offload(messages.read_and_answer, content, json_length, model, name)
+    deflated = content_encoding(request.scope, also="deflate") == "deflate"
+    upload = Upload(await receive_content(request.scope, request.receive), JSON)
+    message = messages.Message(upload, json_length, deflated, model_name=id)
+    if answer := messages.answer_if_cheap(message, model):
+        return Response(answer.body, 200, answer.headers, JSON)
+    max_bytes = service.settings.max_body_bytes
+    return await helper_answer(request, messages.answer, model.id, message, max_bytes)
 
 
 def _column(name: str, datatype: Datatype) -> TensorMetadata:

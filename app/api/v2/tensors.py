@@ -26,7 +26,9 @@ _LENGTH_BYTES = 4  # before each element of a binary BYTES tensor
 
 class Tensor(BaseModel):
     name: str
-    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2)
+    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(
+        min_length=1, max_length=2, fail_fast=True
+    )
     datatype: Datatype
     parameters: Parameters | None = None
     data: list[Any] | None = Field(None, description="In row-major order, flat or nested.")
@@ -34,16 +36,20 @@ class Tensor(BaseModel):
     def cells(self, binary: io.BytesIO) -> list[Any]:
         """The elements as a flat list. If they are binary, they are the next in `binary`."""
         size = (self.parameters or {}).get("binary_data_size")
-        cells = self.data or [] if size is None else self._unpack(_take(binary, size, self))
+        cells = (self.data or []) if size is None else self._unpack(_take(binary, size, self))
         if not _are_finite(cells):
             cells = self._tidy(cells)
-        if len(cells) != math.prod(self.shape):
-            raise self.fault(f"has {len(cells)} elements, which is not its shape {self.shape}")
+        self._check_count(len(cells))
         return cells
 
     def fault(self, what: str) -> InvalidError:
+        """The error that says what is wrong with this tensor."""
         name = self.name[:200]
         return InvalidError("invalid_tensor", f"The input {name!r} {what}.", column=name)
+
+    def _check_count(self, count: int) -> None:
+        if count != math.prod(self.shape):
+            raise self.fault(f"has {count} elements, which is not its shape {self.shape}")
 
     def _tidy(self, cells: list[Any]) -> list[Any]:
         """Without nesting, and with None for NaN."""
@@ -59,14 +65,19 @@ class Tensor(BaseModel):
         try:
             if self.datatype == "BYTES":
                 return self._texts(content)
-            cells: list[Any] = np.frombuffer(content, _dtype(self.datatype)).tolist()
+            values = np.frombuffer(content, _dtype(self.datatype))
         except ValueError:
             raise self.fault(f"has bytes that are not {self.datatype} values") from None
+        self._check_count(len(values))  # before each becomes an object
+        cells: list[Any] = values.tolist()
         return cells
 
     def _texts(self, content: bytes) -> list[str]:
-        stream, texts = io.BytesIO(content), []
+        stream, count = io.BytesIO(content), math.prod(self.shape)
+        texts: list[str] = []
         while stream.tell() < len(content):
+            if len(texts) == count:
+                raise self.fault(f"has more elements than its shape {self.shape}")
             length = int.from_bytes(_take(stream, _LENGTH_BYTES, self), "little")
             texts.append(_take(stream, length, self).decode())
         return texts
@@ -86,11 +97,13 @@ def restore_levels(cells: list[Any], datatype: Datatype, levels: list[str]) -> l
 
 
 def datatype_of(kind: type) -> Datatype:
+    """The datatype of an output whose values are of this Python type."""
     kinds: dict[type, Datatype] = {str: "BYTES", bool: "BOOL", int: "INT64"}
     return kinds.get(kind, "FP64")
 
 
 def pack(cells: list[Any], datatype: Datatype) -> bytes:
+    """The elements as the binary extension lays them out."""
     if datatype != "BYTES":
         return np.array(cells, _dtype(datatype)).tobytes()
     texts = (cell.encode() for cell in cells)

@@ -1,6 +1,12 @@
-"""Alembic's entry point. `Database` supplies the connection, and holds the lock."""
+"""Alembic's entry point. `migrate` supplies the connection."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+from app.store.schema import VERSION_TABLE
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    transactional_ddl=True,
+    version_table=VERSION_TABLE,
+)
 context.run_migrations()
