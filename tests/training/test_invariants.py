@@ -148,6 +148,7 @@ def test_metrics_are_scikit_learns(api, options):
     assert scored["metrics"] == close(oracle)
 
 
+@pytest.mark.slow
 def test_every_model_is_the_same_after_a_restart(serve):
     server = serve()
     api, stored = Calls(server.client), []

@@ -101,6 +101,7 @@ def test_lad_passes_through_as_many_rows_as_it_has_coefficients(api):
     assert (residuals.abs() < 1e-12).sum() == 31
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lasso", "ridge"])
 def test_ten_thousand_columns(api, name):
     table = numbers(0, 500, 10_001)
