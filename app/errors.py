@@ -34,6 +34,7 @@ class RidgelineError(Exception):
         self.row = row  # among the data rows, from zero
         self.line = line  # that row's line in its file or sheet, from one
         self.count = count  # of the cells that have this fault
+        self.is_located = False  # whether `row` counts the rows that reading left out, too
 
     def __str__(self) -> str:
         return self.detail

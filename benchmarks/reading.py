@@ -15,7 +15,10 @@ from pyarrow import csv
 from app.arrays import Floats
 from app.contract.options import ReadOptions
 from app.tables import RawTable, open_file, open_json, write_table
+from app.tables.conforming import conform
+from app.tables.inference import infer_whole
 from app.tables.table import Field, Schema
+from app.tables.types.fields import Wanted as WantedColumns
 from app.tables.writing import ARROW, CSV, PARQUET
 from benchmarks.measuring import Wanted, duration, fastest, header, row
 
@@ -77,7 +80,10 @@ def measure(form: Format, rows: int, columns: int, serving: bool) -> tuple[float
     def read() -> Floats:
         raw = form.open(body)
         assert raw is not None
-        table = raw.conform(schema, OPTIONS) if serving else raw.infer(raw.names, (), OPTIONS)
+        if serving:
+            return conform(raw, schema, OPTIONS).numbers
+        table = infer_whole(raw, WantedColumns(raw.names, set(raw.names)), OPTIONS).table
+        assert table is not None
         return table.numbers
 
     np.testing.assert_array_equal(read(), values)

@@ -1,6 +1,6 @@
 """The shape of the answer of `/columns`."""
 
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from typing_extensions import TypedDict
 
@@ -8,6 +8,16 @@ from app.contract.documents import ColumnType
 
 # A reader's error, which the API turns into a problem document.
 Fault = TypeVar("Fault")
+Reason = Literal["title", "units", "note", "total", "skip_rows"]
+
+
+class Skipped(TypedDict):
+    """A row that is not data. One above the header has a `line` and no `row`."""
+
+    reason: Reason
+    row: int | None
+    line: int | None
+    text: str
 
 
 class Column(TypedDict, Generic[Fault]):
@@ -18,9 +28,16 @@ class Column(TypedDict, Generic[Fault]):
     gaps: int | None
     levels: int | None
     two_valued: bool
+    row_labels: bool  # a fit leaves it out unless it is named
+    sample: list[str | None]
     problem: Fault | None
 
 
 class Columns(TypedDict, Generic[Fault]):
     rows: int
     columns: list[Column[Fault]]
+    header: bool
+    encoding: str | None
+    sheet: str | None
+    sheets: list[str]
+    skipped: list[Skipped]

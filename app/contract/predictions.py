@@ -1,6 +1,6 @@
 """The shape of the answer of `/predict`."""
 
-from typing import NotRequired
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -16,3 +16,5 @@ class PredictionDocument(TypedDict):
     upper: NotRequired[list[float]]
     baseline: NotRequired[float]
     contributions: NotRequired[list[dict[str, float]]]
+    kept: NotRequired[dict[str, list[Any]]]
+    lines: NotRequired[list[int]]

@@ -1,4 +1,12 @@
-"""A reader for each format, and the typed table that they all produce."""
+"""From a file as it was saved to typed columns.
+
+formats/     bytes ──▶ RawTable      named columns of cells, without types
+framing/     which of its rows are data, and not titles, units, notes or totals
+types/       what cells mean, and what is doubtful about a column
+sources/     files under the data root, as parts that are each a RawTable
+inference    parts ──▶ chunks of Table, with the types that the cells suggest (training)
+conforming   RawTable ──▶ Table, with the types that a model learnt (predicting)
+"""
 
 from app.tables.formats.files import open_file
 from app.tables.formats.json_tables import open_json, table_of_columns, table_of_rows

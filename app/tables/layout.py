@@ -1,40 +1,62 @@
 """Where a schema's fields are in a raw table."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import NamedTuple
 
 from app.errors import InvalidError
-from app.tables.names import match_column
+from app.tables.names import ColumnFinder
 from app.tables.table import Field, Schema
 
 Key = str | int  # how a raw table finds a column
 Block = tuple[Key | None, ...]  # a key for each column of a matrix; None leaves it to be filled
 
 
+class Placed(NamedTuple):
+    """A field with its key in the raw table, and its position among the numbers or categories."""
+
+    position: int
+    field: Field
+    key: Key
+
+
 class Layout(NamedTuple):
+    """It depends on the names alone, never on cells or options, so that it can be remembered."""
+
     block: Block  # the number fields that may be copied all at once
-    numbers: list[tuple[int, Field, Key]]  # all of `Table.numbers`, with their places
-    singles: list[tuple[int, Field, Key]]  # those of them that are not in the block
-    categories: list[tuple[str, Key]]
+    numbers: list[Placed]  # all of `Table.numbers`
+    singles: list[Placed]  # those of them that are not in the block
+    categories: list[Placed]
 
 
-def lay_out(schema: Schema, keys: Sequence[Key], spelt: Container[Key] = ()) -> Layout:
+def lay_out(schema: Schema, keys: Sequence[Key], spelt: Container[str] = ()) -> Layout:
     """`keys` follow the schema's fields. The `spelt` columns are known not to be plain numbers."""
-    pairs = list(zip(schema.fields, keys, strict=True))
-    numeric = (pair for pair in pairs if pair[0].type != "category")
-    numbers = [(at, field, key) for at, (field, key) in enumerate(numeric)]
-    block = tuple(
-        key if field.type == "number" and key not in spelt else None for _, field, key in numbers
-    )
-    singles = [entry for entry, key in zip(numbers, block, strict=True) if key is None]
-    categories = [(field.name, key) for field, key in pairs if field.type == "category"]
-    return Layout(block, numbers, singles, categories)
+    layout = Layout((), [], [], [])
+    block: list[Key | None] = []
+    for field, key in zip(schema.fields, keys, strict=True):
+        if field.type == "category":
+            layout.categories.append(Placed(len(layout.categories), field, key))
+            continue
+        placed = Placed(len(block), field, key)
+        layout.numbers.append(placed)
+        if field.type == "number" and field.name not in spelt:
+            block.append(key)
+        else:
+            block.append(None)
+            layout.singles.append(placed)
+    return layout._replace(block=tuple(block))
 
 
-def match_keys(names: Sequence[str], keys: Mapping[str, Key]) -> list[Key]:
-    """The key of each named column. One column never stands in for two names."""
-    claims: dict[str, str] = {}
-    found = [match_column(name, keys) for name in names]
+def match_keys(
+    names: Sequence[str], keys: Mapping[str, Key], reserved: Collection[str] = ()
+) -> list[Key]:
+    """The key of each named column.
+
+    One column never stands in for two names, nor for a name if it has one of the `reserved`.
+    """
+    if all(map(keys.__contains__, names)):
+        return list(map(keys.__getitem__, names))
+    found = list(map(ColumnFinder(keys).find, names))
+    claims = {name: name for name in reserved}
     for name, column in zip(names, found, strict=True):
         if (other := claims.setdefault(column, name)) != name:
             absent = other if name == column else name

@@ -2,11 +2,11 @@
 
 import re
 from functools import cached_property
-from unicodedata import normalize
 
 import numpy as np
 
 from app.arrays import Ints
+from app.tables.names import normalized
 from app.tables.table import Category, Field
 
 UNKNOWN = -1
@@ -21,7 +21,7 @@ def fold(level: str) -> str:
 
     Spellings that fold alike are one level. A space between digits stays: `1 2` is not `12`.
     """
-    words = normalize("NFKC", level).casefold().split()
+    words = normalized("NFKC", level).casefold().split()
     joined = _SPACE_BESIDE_NO_DIGIT.sub("", " ".join(words))
     return joined.removesuffix(".") if joined.strip(".") else joined
 

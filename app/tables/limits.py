@@ -5,15 +5,18 @@ from app.errors import TooLargeError
 MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000
 CELL_BYTES = 8
+MAX_HELD_LEVELS = 20_000  # more than any fit takes; beyond it, levels are only counted
 
 
 def check_columns(columns: int) -> None:
+    """Refuses a table that is too wide."""
     if columns > MAX_COLUMNS:
         detail = f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}."
         raise TooLargeError("too_many_columns", detail)
 
 
 def check_unpacked(size: int, max_bytes: int) -> None:
+    """Refuses a table that takes too many bytes once it is unpacked."""
     if size > max_bytes:
         detail = (
             f"Unpacked, the table is larger than the limit of {max_bytes:,} bytes. "

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from app.arrays import Floats, Ints
 from app.contract.documents import ColumnType
+from app.tables.types.dates import Order
+from app.tables.types.numerals import Mark
 
 
 class Field(NamedTuple):
@@ -14,11 +16,11 @@ class Field(NamedTuple):
 
     name: str
     type: ColumnType = "number"
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Order | None = None
     quoted: bool = False  # numbers or truth values that a typed format held as text
     na_values: tuple[str, ...] = ()  # more spellings of a gap
-    decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
+    decimal: Mark | None = None  # for 1,250 and 1.250, where a new table shows no mark of its own
+    date_format: str | None = None  # tried before the usual spellings
     folds_levels: bool = False  # a level is also found by another spelling; see `levels.fold`
 
 
@@ -61,6 +63,10 @@ class Schema:
         return {field.name: at for group in groups for at, field in enumerate(group)}
 
     @cached_property
+    def has_na_values(self) -> bool:
+        return any(field.na_values for field in self.fields)
+
+    @cached_property
     def layouts(self) -> dict[Hashable, Any]:
         """The readers' memory of where these fields are in the tables that were sent lately."""
         return {}
@@ -81,9 +87,11 @@ class Table(NamedTuple):
         return len(self.numbers)
 
     def number(self, name: str) -> Floats:
+        """A number, true/false or date column."""
         return self.numbers[:, self.schema.positions[name]]
 
     def category(self, name: str) -> Category:
+        """A text column."""
         return self.categories[self.schema.positions[name]]
 
 

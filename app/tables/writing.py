@@ -1,16 +1,19 @@
-"""Predictions as a file."""
+"""Predictions as a file, and kept columns as JSON."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pyarrow import csv
 
 from app.errors import UnsupportedError
-from app.tables.formats.buffers import from_numpy, from_texts
+from app.tables.formats.arrow_cells import TEXTS, arrow_cells
+from app.tables.formats.buffers import from_numpy, from_texts, reading
 from app.tables.types.numerals import PLAIN
 
 CSV = "text/csv"
@@ -19,36 +22,87 @@ ARROW = "application/vnd.apache.arrow.stream"
 WRITTEN_TYPES = (CSV, PARQUET, ARROW)
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MAY_BE_FORMULA = r"^[-=+@\t\r]"
+_DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
+
+Column: TypeAlias = Sequence[Any] | NDArray[Any] | pa.ChunkedArray
 
 
-def write_table(columns: Mapping[str, Sequence[Any] | NDArray[Any]], media_type: str) -> bytes:
+class SentColumn:
+    """A column that is returned as it came. Only an answer in JSON needs it as a list."""
+
+    def __init__(self, cells: Column) -> None:
+        self.cells = cells
+
+    def tolist(self) -> Sequence[Any]:
+        """As JSON's kinds of value. Dates are ISO text."""
+        return _json_values(self.cells)
+
+
+def write_table(columns: Mapping[str, Column], media_type: str) -> bytes:
+    """Named columns as a file. In CSV, no text is left that a spreadsheet would run."""
     if media_type not in WRITTEN_TYPES:
         detail = f"A table is written as one of {', '.join(WRITTEN_TYPES)}."
         raise UnsupportedError("unsupported_media_type", detail)
-    for_sheet = media_type == CSV
-    names = list(map(_inert, columns) if for_sheet else columns)
-    arrays = [_array(values, for_sheet) for values in columns.values()]
-    batch, sink = pa.RecordBatch.from_arrays(arrays, names), pa.BufferOutputStream()
-    if media_type == CSV:
-        csv.write_csv(batch, sink)
-    elif media_type == PARQUET:
-        pq.write_table(pa.Table.from_batches([batch]), sink)
-    else:
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
+    names, arrays = list(columns), list(map(_array, columns.values()))
+    sink = pa.BufferOutputStream()
+    with reading("columns to keep"):
+        if media_type == CSV:
+            inert = pa.Table.from_arrays(list(map(_for_sheet, arrays)), list(map(_inert, names)))
+            csv.write_csv(inert, sink)
+        elif media_type == PARQUET:
+            pq.write_table(pa.Table.from_arrays(arrays, names), sink)
+        else:
+            table = pa.Table.from_arrays(arrays, names)
+            with pa.ipc.new_stream(sink, table.schema) as writer:
+                writer.write_table(table)
     return bytes(sink.getvalue().to_pybytes())
 
 
-def _array(values: Sequence[Any] | NDArray[Any], for_sheet: bool) -> pa.Array:
+def _json_values(column: Column) -> Sequence[Any]:
+    if not isinstance(column, pa.ChunkedArray):
+        return list(column)
+    kind = column.type
+    with reading("columns to keep"):
+        if kind in TEXTS or pa.types.is_decimal(kind):
+            return list(column.cast(pa.large_string()).to_pylist())
+        if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_float64(kind):
+            return list(column.to_pylist())
+        cells = arrow_cells("", column, typed=True)
+    by_code = [*cells.values, None]
+    return [by_code[code] for code in cells.codes.tolist()]
+
+
+def _array(values: Column) -> pa.Array | pa.ChunkedArray:
+    if isinstance(values, pa.ChunkedArray):
+        return values
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         return from_numpy(values)
     cells = list(values)
-    if not any(isinstance(cell, str) for cell in cells):
-        numbers = np.array(cells)
-        if numbers.dtype.kind in "biuf":
-            return from_numpy(numbers)
-    texts = map(str, cells)
-    return from_texts(list(map(_inert, texts) if for_sheet else texts))
+    kinds = set(map(type, cells))
+    is_valid = np.array([cell is not None for cell in cells]) if type(None) in kinds else None
+    kinds.discard(type(None))
+    if kinds <= {int, float} or kinds == {bool}:
+        dtype = _DTYPES[kinds.pop() if len(kinds) == 1 else float]
+        filled = cells if is_valid is None else [cell or 0 for cell in cells]
+        if dtype is not np.int64 or max(filled) < 2**63:
+            return from_numpy(np.array(filled, dtype), is_valid)
+    return from_texts(list(map(_as_text, cells)), is_valid)
+
+
+def _as_text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else orjson.dumps(cell).decode()
+
+
+def _for_sheet(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if pa.types.is_fixed_size_binary(column.type):
+        return _array(_json_values(column))
+    if column.type not in TEXTS:
+        return column
+    column = column.cast(pa.large_string())
+    if not pc.any(pc.match_substring_regex(column, _MAY_BE_FORMULA)).as_py():
+        return column
+    return _array([text and _inert(text) for text in column.to_pylist()])
 
 
 def _inert(text: str) -> str:

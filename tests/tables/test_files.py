@@ -80,9 +80,28 @@ def test_encodings(client, clean, encoding):
     assert_same_model(accepted(post(client, "/fit", CLEAN.encode(encoding), target="y")), clean)
 
 
-def test_text_is_not_garbled_to_fit(client):
-    content = "町,y\n、東京,1\n大阪,2\n".encode("shift_jis")
-    refused(post(client, "/fit", content, target="y"), option="encoding")
+@pytest.mark.parametrize(
+    ("encoding", "name", "towns"),
+    [
+        ("shift_jis", "町", ["、東京", "大阪"]),
+        ("gbk", "city", ["上海", "北京"]),
+        ("cp1252", "°C;m²", ["Málaga", "Århus"]),
+    ],
+)
+def test_an_encoding_that_is_not_declared(client, encoding, name, towns):
+    content = f"{name},y\n{towns[0]},1\n{towns[1]},2\n".encode(encoding)
+    assert levels(accepted(post(client, "/fit", content, target="y", delimiter=",")), name) == towns
+
+
+def test_a_declared_charset_is_the_encoding(client):
+    content = "город,y\nОмск,1\nТула,2\n".encode("cp1251")
+    declared = "text/csv; charset=windows-1251"
+    for answer in (
+        post(client, "/fit", content, declared, target="y"),
+        client.post("/fit", files={"file": ("t.csv", content, declared)}, data={"target": "y"}),
+        post(client, "/fit", content, "text/csv; charset=utf-8", target="y", encoding="cp1251"),
+    ):
+        assert levels(accepted(answer), "город") == ["Омск", "Тула"]
 
 
 def test_options_settle_encoding_and_delimiter(client):
@@ -107,8 +126,7 @@ def test_an_option_that_cannot_work_is_named(client, option):
         ("x,y\n1,2\n3,4,5\n6,7\n", {"code": "ragged_rows", "row": 1}),
         ('y,t\n1,a\n2,"b\n3,c\n4,d\n', {"code": "unclosed_quote", "row": 1}),
         ("x, x,y\n1,2,3\n", {"code": "duplicate_column", "column": "x"}),
-        ("t,x,y\na,1,2\nb,2,3\na,4,4\nTotal,7,9\n", {"code": "total_row", "row": 3}),
-        ("x,y\nm,kg\n1,2\n2,3\n3,5\n", {"code": "stray_cell", "row": 0}),
+        ("x,y\nm,7\n1,2\n2,3\n3,5\n", {"code": "stray_cell", "row": 0, "line": 2}),
         (" \n\n", {"code": "empty_table"}),
     ],
 )
@@ -200,7 +218,7 @@ def test_a_file_that_was_cut_short_is_refused(client, name):
 
 def test_other_kinds_of_file_are_unsupported(client):
     refused(post(client, "/fit", CLEAN.encode(), "image/png", target="y"), 415)
-    part = ("old.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "application/vnd.ms-excel")
+    part = ("report.pdf", b"%PDF-1.7\n", "application/octet-stream")
     refused(client.post("/fit", files={"file": part}, data={"target": "y"}), 415)
 
 

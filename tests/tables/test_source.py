@@ -9,6 +9,7 @@ import pytest
 from app.contract.options import ReadOptions
 from app.errors import InvalidError
 from app.tables import open_source
+from app.tables.types.fields import Wanted
 from app.training.parallel.threads import run_here
 from tests.tables.sending import accepted, as_csv, as_parquet, assert_same_model, fitted, refused
 
@@ -95,11 +96,15 @@ def test_files_in_a_bucket(serve, s3, client):
 # Over HTTP it takes files of 64 MB to get a second chunk, so these ask for small chunks directly.
 
 
+def chunks_of(source, names, cells):
+    return source.infer(Wanted(names, set(names)), run_here, cells).chunks
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("step", [1, -1], ids=["in order", "backwards"])
 def test_small_chunks_hold_every_row_once(root, suffix, step):
     source, expected = open_source(str(root), f"{suffix}/*", ReadOptions()), whole()
-    chunks = pickle.loads(pickle.dumps(source.chunks(source.names, (), run_here, cells=150)))
+    chunks = pickle.loads(pickle.dumps(chunks_of(source, source.names, cells=150)))
     tables = [chunk.read() for chunk in chunks[::step]][::step]
     assert max(table.rows for table in tables) <= 30
     for name in ("x", "late"):
@@ -111,16 +116,12 @@ def test_small_chunks_hold_every_row_once(root, suffix, step):
 
 
 def test_a_later_chunk_counts_rows_from_the_start_of_its_file(root):
-    chunks = open_source(str(root), "stray.csv", ReadOptions()).chunks(
-        ["x"], (), run_here, cells=20
-    )
-    with pytest.raises(InvalidError, match="Row 53 "):
-        chunks[-1].read()
+    with pytest.raises(InvalidError, match="Row 53 ") as caught:
+        chunks_of(open_source(str(root), "stray.csv", ReadOptions()), ["x"], cells=20)
+    assert caught.value.line == 55
 
 
 def test_a_decimal_comma_in_one_chunk_holds_for_all(tmp_path):
     (tmp_path / "t.csv").write_bytes(b"x;y\n" + b"1.234;1\n" * 20 + b"1,5;1\n")
-    chunks = open_source(str(tmp_path), "t.csv", ReadOptions()).chunks(
-        ["x"], (), run_here, cells=20
-    )
+    chunks = chunks_of(open_source(str(tmp_path), "t.csv", ReadOptions()), ["x"], cells=20)
     assert [x for chunk in chunks for x in chunk.read().number("x")] == [1234] * 20 + [1.5]

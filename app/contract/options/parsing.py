@@ -1,18 +1,19 @@
 """Validates options, and words what is wrong with them."""
 
+import reprlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import (
-    BaseModel,
-    ValidationError,
-)
+from pydantic import BaseModel, ValidationError
 
+from app.contract.options.training import CvOptions, FitOptions, TrainOptions
 from app.errors import InvalidError, suggest
 
 Options = TypeVar("Options", bound=BaseModel)
 
-_ELSEWHERE = {
+# For names that a training request may borrow from the other route, or from scikit-learn.
+_TRAINING_HINTS = {
     "alpha": " /cv searches a grid, alphas; /fit takes one alpha.",
     "alphas": " /fit takes one alpha; /cv searches a grid.",
     "C": " Logistic regression takes alpha, which is 1/C.",
@@ -24,26 +25,48 @@ _ELSEWHERE = {
 
 def parse_options(kind: type[Options], values: Mapping[str, Any]) -> Options:
     """Validates `values`, and words the first fault for the user."""
+    # A misspelt name also leaves its option missing, and the misspelling is the cause.
+    known = _option_names(kind)
+    if not known.issuperset(values):
+        option = next(name for name in values if name not in known)[:80]
+        detail = f"There is no option {option!r} here.{_hint(kind, option)}"
+        raise InvalidError("unknown_option", detail, option)
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        raise _first_fault(kind, error) from None
+        raise _first_fault(error) from None
 
 
-def _first_fault(kind: type[BaseModel], error: ValidationError) -> InvalidError:
+@cache
+def _option_names(kind: type[BaseModel]) -> frozenset[str]:
+    return frozenset(kind.model_fields)
+
+
+def _hint(kind: type[BaseModel], option: str) -> str:
+    """Where an option belongs, or else what it may be a misspelling of."""
+    in_cv, in_fit = option in _option_names(CvOptions), option in _option_names(FitOptions)
+    if issubclass(kind, TrainOptions):
+        if option in _TRAINING_HINTS:
+            return _TRAINING_HINTS[option]
+        if in_cv or in_fit:
+            return f" It is an option of {'/cv' if in_cv else '/fit'}."
+    elif in_cv or in_fit:
+        return " Leave it out."
+    return suggest(option, kind.model_fields)
+
+
+def _first_fault(error: ValidationError) -> InvalidError:
     faults = error.errors(include_url=False)
-    # A misspelt name also leaves its option missing, and the misspelling is the cause.
-    fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
+    fault = faults[0]
     option = str(fault["loc"][0])[:80] if fault["loc"] else ""
-    if fault["type"] == "extra_forbidden":
-        hint = suggest(option, kind.model_fields) + _ELSEWHERE.get(option, "")
-        return InvalidError("unknown_option", f"There is no option {option!r} here.{hint}", option)
     if fault["type"] == "missing" and len(fault["loc"]) == 1:
         return InvalidError("missing_option", f"The option {option!r} is required.", option)
+    # An option that takes one of several types has a fault for each.
     reasons = dict.fromkeys(
-        f["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        for f in faults
-        if f["loc"][:1] == fault["loc"][:1]
+        each["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        for each in faults
+        if each["loc"][:1] == fault["loc"][:1]
     )
-    detail = f"The option {option!r} cannot be {fault['input']!r:.80}: {', or '.join(reasons)}."
+    given = reprlib.repr(fault["input"])
+    detail = f"The option {option!r} cannot be {given:.80}: {', or '.join(reasons)}."
     return InvalidError("invalid_option", detail, option)

@@ -2,30 +2,36 @@
 
 from typing import Literal
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from app.contract.options.reading import ReadOptions
-from app.contract.options.values import Fraction
+from app.contract.options.values import Fraction, Names, Text
 
 
-class ScoreOptions(ReadOptions):
+class NewRowOptions(ReadOptions):
+    """How rows are read for a model that was not trained on them."""
+
+    unknown: Literal["error", "average"] = Field(
+        "error", description="What an unseen level, or a gap in a column that had none, does."
+    )
+
+
+class ScoreOptions(NewRowOptions):
     """Metrics of a stored model on a labelled table."""
 
-    target: str | None = Field(None, description="The labels; by default, the model's target.")
-    weights: str | None = Field(None, description="The column that holds the rows' weights.")
-    unknown: Literal["error", "average"] = Field(
-        "error", description="What an unseen level, or a gap in a column that had none, does."
+    target: Text | None = Field(None, description="The labels; by default, the model's target.")
+    weights: Text | None = Field(
+        None, description="The rows' weights; by default the model's column, if the table has it."
     )
+    weighted: bool = Field(True, description="If false, every row counts alike.")
 
 
-class PredictOptions(ReadOptions):
+class PredictOptions(NewRowOptions):
     """Predictions of a stored model."""
 
-    model_id: str = Field(description="A model's id, or an alias.")
-    unknown: Literal["error", "average"] = Field(
-        "error", description="What an unseen level, or a gap in a column that had none, does."
-    )
+    model_id: Text = Field(description="A model's id, or an alias.")
     interval: Fraction | None = Field(None, description="A coverage, such as 0.9.")
     explain: bool = Field(False, description="Adds each column's contribution to each row.")
+    keep: Names | None = Field(
+        None, description="Columns to return beside the predictions, as sent; * for all."
+    )

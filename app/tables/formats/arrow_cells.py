@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from app.arrays import Floats
 from app.contract.documents import ColumnType
-from app.errors import InvalidError
+from app.errors import InvalidError, TooLargeError
 from app.tables.formats.buffers import from_numpy, to_floats
-from app.tables.types.cells import GAP, Cells, clean
+from app.tables.types.cells import GAP, Cells, Value, clean
 
 _TICKS_A_DAY = {"s": 86_400.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 TEXTS = (
@@ -21,6 +21,11 @@ TEXTS = (
 # Matches all that `tidy` or `level_text` might change.
 _UNTIDY = r"^$|^ | $|[^ -~]|\.0$|^(?i:true|false)$"
 _LAZY_FROM = 1000
+_VIEWS = (pa.string_view(), pa.binary_view())
+# Views may share their bytes, so that a small file stands for gigabytes of text.
+_MOST_SHARING = 64  # times the bytes that the column takes
+_SMALL_TEXT_BYTES = 1 << 16
+_MOST_RETURNED_BYTES = 1 << 30
 
 
 class LazyTexts(Sequence[str]):
@@ -44,6 +49,7 @@ class LazyTexts(Sequence[str]):
 
 
 def stored_type(kind: pa.DataType) -> ColumnType | None:
+    """The type of the field that a column of this Arrow type is, if it needs no parsing."""
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         return "number"
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
@@ -63,13 +69,14 @@ def days(column: pa.ChunkedArray) -> Floats:
 
 
 def nested_column(name: str) -> InvalidError:
+    """The error for a column whose cells are not single values."""
     detail = f"The column {name!r} holds lists or records, not single values. Exclude it."
     return InvalidError("nested_value", detail, column=name)
 
 
 def arrow_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     """`typed` says that the format could have stored a number as a number."""
-    column.validate(full=True)  # offsets and indices come from the sender
+    _validate(name, column)
     if pa.types.is_dictionary(column.type):
         return _dictionary_cells(name, column, typed)
     if pa.types.is_run_end_encoded(column.type):
@@ -89,6 +96,82 @@ def arrow_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     encoded = pc.dictionary_encode(column).combine_chunks()
     quoted = typed and column.type in TEXTS
     return _tidied(Cells(_codes(encoded.indices), [], quoted), encoded.dictionary)
+
+
+def checked_column(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of single values, without dictionaries or views, that is safe to write out."""
+    _validate(name, column)
+    if pa.types.is_run_end_encoded(column.type):
+        kind = pa.dictionary(pa.int32(), column.type.value_type)
+        column = pa.chunked_array(map(_as_dictionary, column.chunks), kind)
+    if pa.types.is_dictionary(column.type):
+        column = _spelt_out(name, column)
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = column.cast(column.type.storage_type)
+    if pa.types.is_nested(column.type):
+        raise nested_column(name)
+    return column.cast(pa.large_string()) if column.type in _VIEWS else column
+
+
+def few_cells(column: pa.ChunkedArray, longest: int) -> list[Value | None]:
+    """A short column's cells, with text cut to `longest` characters. A list is None."""
+    kind = column.type
+    if pa.types.is_float64(kind) or pa.types.is_integer(kind):
+        return [None if value != value else value for value in column.to_pylist()]
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    try:
+        if kind not in TEXTS:
+            codes, values, *_ = arrow_cells("", column, typed=True)
+            return [None if code == GAP else values[code] for code in codes.tolist()]
+        _validate("", column)
+    except (InvalidError, TooLargeError):
+        return [None] * len(column)
+    texts = (cell.as_py() for cell in column)  # one at a time, since each may be huge
+    starts = (text and text[:longest] for text in texts)
+    return [clean(s.decode(errors="replace") if isinstance(s, bytes) else s) for s in starts]
+
+
+def _validate(name: str, column: pa.ChunkedArray) -> None:
+    """Offsets, indices and views come from the sender."""
+    if getattr(column.type, "value_type", column.type) in _VIEWS:
+        views = {_identity(each): each for each in map(_views_of, column.chunks)}.values()
+        # Each view is four 32-bit numbers, of which the first is its length.
+        spelt_out = 0
+        for each in filter(len, views):
+            numbers = np.frombuffer(each.buffers()[1], "<u4", 4 * len(each), 16 * each.offset)
+            spelt_out += int(numbers[::4].sum(dtype=np.int64))
+        if spelt_out > max(_MOST_SHARING * column.get_total_buffer_size(), _SMALL_TEXT_BYTES):
+            raise _too_much_text(name, spelt_out)
+    column.validate(full=True)
+
+
+def _views_of(chunk: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(chunk.type):
+        return chunk.dictionary
+    return chunk if chunk.type in _VIEWS else chunk.values
+
+
+def _spelt_out(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type.value_type
+    if kind not in TEXTS:
+        return column.cast(kind)
+    pieces, size = [], 0
+    for chunk in column.chunks:
+        texts = chunk.dictionary.cast(pa.large_string())
+        size += pc.sum(pc.binary_length(texts).take(chunk.indices)).as_py() or 0
+        if size > _MOST_RETURNED_BYTES:
+            raise _too_much_text(name, size)
+        pieces.append(texts.take(chunk.indices))
+    return pa.chunked_array(pieces, pa.large_string())
+
+
+def _too_much_text(name: str, size: int) -> TooLargeError:
+    detail = (
+        f"The cells of {name!r} share their bytes, and spelt out they take {size:,}, which is past "
+        "the limit. Leave the column out, or send shorter text."
+    )
+    return TooLargeError("body_too_large", detail, column=name)
 
 
 def _dictionary_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
@@ -118,7 +201,7 @@ def _identity(array: pa.Array) -> tuple[int, ...]:
 
 
 def _as_dictionary(runs: pa.RunEndEncodedArray) -> pa.DictionaryArray:
-    ends = np.minimum(to_floats(runs.run_ends), len(runs)).astype(np.int64)
+    ends = np.clip(to_floats(runs.run_ends) - runs.offset, 0, len(runs)).astype(np.int64)
     codes = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(ends, prepend=0))
     return pa.DictionaryArray.from_arrays(from_numpy(codes), runs.values)
 

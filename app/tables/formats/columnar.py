@@ -1,20 +1,22 @@
 """A table in Arrow's memory: what CSV, Parquet and Arrow itself are read into."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from app.arrays import Floats
+from app.arrays import Bools, Floats
 from app.contract.documents import ColumnType
-from app.tables.formats.arrow_cells import arrow_cells, days, stored_type
-from app.tables.formats.buffers import reading, to_floats
+from app.tables.formats.arrow_cells import arrow_cells, checked_column, days, few_cells, stored_type
+from app.tables.formats.buffers import DAMAGE, constant_column, filter_rows, reading, to_floats
+from app.tables.formats.dataframes import dictionary_columns
 from app.tables.layout import Block, Key
 from app.tables.names import column_names
-from app.tables.raw import RawTable
-from app.tables.types.cells import Cells
+from app.tables.raw import PEEK_LENGTH, RawTable
+from app.tables.types.cells import Cells, Value
 
 PIECE_CELLS = 1 << 19  # what is copied at a time stays in the processor's cache
 _MIN_PIECE_ROWS = 512  # below this, a wide table's cost per column and piece outweighs that
@@ -24,15 +26,26 @@ _LARGE_CELLS = 1 << 22
 class Columnar(RawTable):
     """A large table is let go while its numbers are copied; `_load` can fetch it again."""
 
-    typed = True
-    decoded = True  # `_load` makes a copy of its own, which is worth freeing
+    is_decoded = True  # `_load` makes a copy of its own, which is worth freeing
 
     def __init__(self, header: Sequence[str]) -> None:
         self._header = tuple(header)
         self._table: pa.Table | None = None
+        self._rows: int | None = None
+        self._kept: Bools | None = None  # of the rows as sent
+        self._constants: Mapping[str, str | None] = {}
 
     @abstractmethod
-    def _load(self) -> pa.Table: ...
+    def _load(self) -> pa.Table:
+        """The rows that are kept."""
+
+    def _only_kept(self, table: pa.Table) -> pa.Table:
+        return table if self._kept is None else filter_rows(table, self._kept)
+
+    def add_constants(self, constants: Mapping[str, str | None]) -> None:
+        """Adds columns that have one value in every row. This comes before any other use."""
+        self._constants = {name: constants[name] for name in constants if name not in self._header}
+        self._header = (*self._header, *self._constants)
 
     @cached_property
     def keys(self) -> dict[str, Key]:
@@ -40,19 +53,43 @@ class Columnar(RawTable):
 
     @property
     def table(self) -> pa.Table:
+        """The kept rows of all columns, by their keys."""
         if self._table is None:
-            self._table = self._load()
+            table = self._load()
+            for name, value in self._constants.items():
+                table = table.append_column(name, constant_column(value, table.num_rows))
+            self._table = table
         return self._table
 
     @property
     def rows(self) -> int:
-        return int(self.table.num_rows)
+        if self._rows is None:
+            self._rows = int(self.table.num_rows)
+        return self._rows
 
     def cells(self, name: str, key: Key) -> Cells:
-        if key not in self._seen:
+        if key not in self._cells:
             with reading(f"a table, in its column {name!r}"):
-                self._seen[key] = arrow_cells(name, self.table.column(key), self.typed)
-        return self._seen[key]
+                self._cells[key] = arrow_cells(name, self.table.column(key), self.is_typed)
+        return self._cells[key]
+
+    def peek(self, key: Key, rows: range) -> list[Value | None]:
+        column = self.table.column(key).slice(rows.start, len(rows))
+        try:
+            return few_cells(column, PEEK_LENGTH)
+        except DAMAGE:  # which is reported if the column is used
+            return [None] * len(rows)
+
+    def as_sent(self, name: str, key: Key) -> Any:
+        with reading(f"a table, in its column {name!r}"):
+            return checked_column(name, self.table.column(key))
+
+    def _keep_rows(self, kept: Bools) -> None:
+        if self._kept is None:
+            self._kept = kept
+        else:
+            self._kept[self._kept.copy()] = kept
+        self._table = self._rows = None
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
         types = self.table.schema.types
@@ -72,7 +109,7 @@ class Columnar(RawTable):
             return np.empty((rows, len(keys)), order="F")
         if present != list(range(table.num_columns)):
             table = table.select(present)
-        lets_go = self.decoded and rows * len(keys) > _LARGE_CELLS
+        lets_go = self.is_decoded and rows * len(keys) > _LARGE_CELLS
         if len(present) == len(keys) and not lets_go:
             return _matrix(table)
         pieces = table.to_batches(piece_rows(len(present)))
@@ -82,30 +119,40 @@ class Columnar(RawTable):
         block = np.empty((rows, len(keys)), order="F")
         return block if _drain(pieces, block, places) else None
 
-    def _signature(self, schema: object) -> tuple[str, ...]:
+    def signature(self, schema: object) -> tuple[str, ...]:
         return self._header
 
 
 class Loaded(Columnar):
     """A table that is in Arrow's memory already."""
 
-    decoded = False
+    is_decoded = False
 
-    def __init__(self, header: Sequence[str], table: pa.Table) -> None:
-        super().__init__(header)
-        self._whole = table
+    def __init__(self, table: pa.Table, categories: Collection[str] | None = None) -> None:
+        """Unless `categories` are named, they are the dictionary columns."""
+        super().__init__(table.schema.names)
+        self._whole, self._categories = table, categories
+
+    @property
+    def declared_categories(self) -> Collection[str]:
+        if self._categories is None:
+            return dictionary_columns(self._whole.schema)
+        return self._categories
 
     def _load(self) -> pa.Table:
-        return self._whole
+        with reading("a table"):
+            return self._only_kept(self._whole)
 
 
 def header_keys(header: Sequence[str]) -> dict[str, Key]:
+    """Each column's name and position."""
     # pandas stores its row labels under this name, where its CSV has an empty header.
     given = ["" if name.startswith("__index_level_") else name for name in header]
     return {name: at for at, name in enumerate(column_names(given))}
 
 
 def piece_rows(columns: int) -> int:
+    """How many rows of so many columns to copy at a time."""
     return max(PIECE_CELLS // max(columns, 1), _MIN_PIECE_ROWS)
 
 
@@ -132,13 +179,15 @@ def _matrix(columns: pa.Table | pa.RecordBatch) -> Floats | None:
 def _drain(pieces: list[pa.RecordBatch], block: Floats, places: list[int] | slice) -> bool:
     """Moves the pieces into the block, and frees each. False unless all are finite numbers."""
     pieces[:] = filter(len, reversed(pieces))
-    start = 0
+    start = unreleased = 0
     while pieces:
         if (values := _matrix(pieces.pop())) is None:
             return False
         stop = start + len(values)
         block[start:stop, places] = values
-        if stop * values.shape[1] // _LARGE_CELLS > start * values.shape[1] // _LARGE_CELLS:
+        unreleased += values.size
+        if unreleased >= _LARGE_CELLS:
             pa.default_memory_pool().release_unused()
+            unreleased = 0
         start = stop
     return True

@@ -3,15 +3,18 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import orjson
 
 from app.errors import InvalidError, UnreadableError
-from app.tables.formats.objects import Columns, Matrix, Records, refuse_repeated_keys
+from app.tables.formats.json_keys import refuse_repeated_keys
+from app.tables.formats.objects import Columns, Matrix, Records
 from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, tidy
+from app.tables.places import places_at
 from app.tables.raw import RawTable
 
 Beside = dict[Key, Sequence[Any]]
@@ -39,9 +42,9 @@ def read_json(content: bytes, max_bytes: int, as_lines: bool) -> RawTable:
         return _read_lines(content, max_bytes)
     document = _parse(content)
     if isinstance(document, dict):
-        if document.keys() - {"index"} == {"columns", "data"}:
-            document = {"X": document["data"], "feature_names": document["columns"]}
-        if _is_request(document) and (table := _take_table(document, content, max_bytes)):
+        if (_is_split(document) or _is_request(document)) and (
+            table := _take_table(document, content, max_bytes)
+        ):
             return table
         if all(isinstance(column, dict) for column in document.values()):
             labels = dict.fromkeys(label for column in document.values() for label in column)
@@ -51,6 +54,7 @@ def read_json(content: bytes, max_bytes: int, as_lines: bool) -> RawTable:
 
 
 def table_of_columns(data: dict[Any, Any]) -> RawTable:
+    """Of a list of values for each name."""
     first: Any = next(iter(data.values()), [])
     rows = len(first) if isinstance(first, list) else 0
     for name, column in data.items():
@@ -64,9 +68,14 @@ def table_of_rows(rows: list[list[Any]], truths: bool) -> RawTable:
 
 
 def _read_lines(content: bytes, max_bytes: int) -> RawTable:
-    lines = filter(bytes.strip, content.splitlines())
-    records = [_parse(line, row) for row, line in enumerate(lines)]
-    return _data(records, content, max_bytes)
+    lines = content.splitlines()
+    records = [_parse(line, row) for row, line in enumerate(filter(bytes.strip, lines))]
+    table = _data(records, content, max_bytes)
+    numbers: Sequence[int] = range(1, len(lines) + 1)
+    if len(records) < len(lines):
+        numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
+    table.places = partial(places_at, numbers)
+    return table
 
 
 def _parse(text: bytes, row: int | None = None) -> Any:
@@ -83,11 +92,12 @@ def _parse(text: bytes, row: int | None = None) -> Any:
 
 
 def _has_truths(text: bytes) -> bool:
+    """False if no cell can be true or false."""
     # A search for one byte is many times as fast, and a matrix of numbers has few letters.
-    true, false = text.find(b"u"), text.find(b"f")
-    return (true >= 0 and text.find(b"true", max(true - 2, 0), text.rfind(b"u") + 2) >= 0) or (
-        false >= 0 and text.find(b"false", false, text.rfind(b"f") + 5) >= 0
-    )
+    first_u, first_f = text.find(b"u"), text.find(b"f")
+    if first_u >= 0 and text.find(b"true", max(first_u - 2, 0), text.rfind(b"u") + 2) >= 0:
+        return True
+    return first_f >= 0 and text.find(b"false", first_f, text.rfind(b"f") + 5) >= 0
 
 
 def _is_request(document: dict[str, Any]) -> bool:
@@ -97,7 +107,22 @@ def _is_request(document: dict[str, Any]) -> bool:
     return isinstance(inner, list) and bool(inner) and isinstance(inner[0], list | dict)
 
 
+def _is_split(document: Any) -> bool:
+    """Whether this holds what pandas writes with orient="split": names, and rows as lists."""
+    if type(document) is not dict or type(document.get("columns")) is not list:
+        return False
+    rows = document.get("data")
+    return type(rows) is list and all(type(row) is list for row in rows[:1])
+
+
 def _take_table(request: dict[str, Any], text: bytes, max_bytes: int) -> RawTable | None:
+    """Removes the keys that hold the table, so that the options remain."""
+    split: Any = request if "columns" in request else request.get("data")
+    if _is_split(split):
+        split.pop("index", None)
+        names, rows = list(map(str, split.pop("columns"))), split.pop("data")
+        request.pop("data", None)
+        request.update(X=rows, feature_names=names)
     data, matrix = request.pop("data", None), request.pop("X", None)
     if matrix is not None and data is not None:
         raise InvalidError("conflicting_options", "Send the table as data or as X, not both.", "X")

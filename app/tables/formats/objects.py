@@ -1,32 +1,31 @@
 """Tables of Python values, as JSON and worksheets give them. No dataframe library is involved."""
 
-import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import chain, islice, starmap
+from itertools import chain, compress, islice, starmap
 from math import nan
 from operator import itemgetter
 from struct import Struct
 from struct import error as StructError
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Bools, Floats
 from app.contract.documents import ColumnType
-from app.contract.options import ReadOptions
 from app.errors import InvalidError
+from app.tables.formats.json_keys import refuse_repeated_keys
 from app.tables.layout import Block, Key, match_keys
 from app.tables.limits import check_cells
-from app.tables.names import column_names
-from app.tables.raw import RawTable
+from app.tables.names import column_names, positional_names
+from app.tables.raw import PEEK_LENGTH, RawTable
 from app.tables.table import Schema
-from app.tables.types.cells import Cells, cells_of
-from app.tables.types.evidence import Survey
+from app.tables.types.cells import Cells, Value, cells_of, clean
 
 _NUMBERS = {int, float, type(None)}
+_ALL = slice(None)
 _ROWS_AT_ONCE = 2048
+_FIRST_RECORD_BYTES, _CELL_BYTES = 4096, 100  # how far into a request its first record may end
 
 
 class Columns(RawTable):
@@ -45,13 +44,24 @@ class Columns(RawTable):
     def rows(self) -> int:
         return self._rows
 
-    def column(self, key: Key) -> Sequence[Any]:
-        return self._columns[key]
+    def column(self, key: Key, rows: slice = _ALL) -> Sequence[Any]:
+        """A column's values, or some of them."""
+        return self._columns[key] if rows is _ALL else self._columns[key][rows]
+
+    def peek(self, key: Key, rows: range) -> list[Value | None]:
+        return list(map(_peeked, self.column(key, slice(rows.start, rows.stop))))
+
+    def as_sent(self, name: str, key: Key) -> Sequence[Any]:
+        return self.column(key)
+
+    def _keep_rows(self, kept: Bools) -> None:
+        self._columns = {key: list(compress(cells, kept)) for key, cells in self._columns.items()}
+        self._rows = int(np.count_nonzero(kept))
 
     def cells(self, name: str, key: Key) -> Cells:
-        if key not in self._seen:
-            self._seen[key] = cells_of(name, self.column(key))
-        return self._seen[key]
+        if key not in self._cells:
+            self._cells[key] = cells_of(name, self.column(key))
+        return self._cells[key]
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
         self._numeric = {key for key in keys if _are_numbers(self.column(key))}
@@ -80,13 +90,20 @@ class Rows(Columns):
     """
 
     _width: int | None = None  # of a row that is a list
+    _packed: tuple[Block, Floats] | None = None  # by stored_types, for the next call of block
 
     def __init__(self, rows: list[Any], beside: dict[Key, Sequence[Any]], truths: bool) -> None:
         """`truths` is false if no cell can be true or false, which `struct` takes for numbers."""
-        self._lines, self._columns, self._rows, self._truths = rows, beside, len(rows), truths
+        self._row_values, self._columns, self._rows, self._truths = rows, beside, len(rows), truths
 
-    def column(self, key: Key) -> Sequence[Any]:
-        return self._columns[key] if key in self._columns else [row[key] for row in self._lines]
+    def column(self, key: Key, rows: slice = _ALL) -> Sequence[Any]:
+        if key in self._columns:
+            return super().column(key, rows)
+        return [row[key] for row in self._row_values[rows]]
+
+    def _keep_rows(self, kept: Bools) -> None:
+        super()._keep_rows(kept)
+        self._row_values, self._packed = list(compress(self._row_values, kept)), None
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
         # The first row nearly always tells which columns are numbers.
@@ -97,8 +114,6 @@ class Rows(Columns):
             return super().stored_types(keys)
         self._packed = likely, block
         return ["number" if type(cell) in _NUMBERS else None for cell in first]
-
-    _packed: tuple[Block, Floats] | None = None  # by stored_types, for the next call of block
 
     def block(self, keys: Block) -> Floats | None:
         if self._packed and self._packed[0] == keys:
@@ -112,14 +127,15 @@ class Rows(Columns):
         return inner if inner is not None and self._fill(inner, places) else None
 
     def _first(self, keys: Sequence[Key]) -> list[Any]:
-        row, beside = self._lines[0] if self._lines else {}, self._columns
+        row, beside = self._row_values[0] if self._row_values else {}, self._columns
         cell = row.get if isinstance(row, dict) else row.__getitem__
         return [next(iter(beside[key]), None) if key in beside else cell(key) for key in keys]
 
     def _pack(self, keys: Block) -> Floats | None:
         pick, pack, whole_width = _packer(keys)
         try:
-            picked = iter(self._lines) if whole_width == self._width else map(pick, self._lines)
+            rows = self._row_values
+            picked = iter(rows) if whole_width == self._width else map(pick, rows)
             packed = self._pack_some(list(islice(picked, _ROWS_AT_ONCE)), pack)
             for _ in range(_ROWS_AT_ONCE, self._rows, _ROWS_AT_ONCE):
                 packed += self._pack_some(list(islice(picked, _ROWS_AT_ONCE)), pack)
@@ -145,35 +161,33 @@ class Records(Rows):
 
     @cached_property
     def keys(self) -> dict[str, Key]:
-        header = self._lines[0] if self._lines else {}
-        if len(set().union(*self._lines)) > len(header):
-            header = dict.fromkeys(chain.from_iterable(self._lines))
+        header = self._row_values[0] if self._row_values else {}
+        if len(set().union(*self._row_values)) > len(header):
+            header = dict.fromkeys(chain.from_iterable(self._row_values))
         self._check_sparse(len(header))
         return dict(zip(column_names(header), header, strict=True))
 
-    def column(self, key: Key) -> Sequence[Any]:
-        return [row.get(key) for row in self._lines]
+    def column(self, key: Key, rows: slice = _ALL) -> Sequence[Any]:
+        return [row.get(key) for row in self._row_values[rows]]
 
-    def survey(
-        self, names: Sequence[str], categorical: Collection[str], options: ReadOptions
-    ) -> list[Survey | ColumnType]:
+    def check_names(self) -> None:
         # A table with two columns of one name has them in its first record.
-        refuse_repeated_keys(self._text[: 4096 + 100 * len(self.keys)])
+        refuse_repeated_keys(self._text[: _FIRST_RECORD_BYTES + _CELL_BYTES * len(self.keys)])
         self._text = b""
-        return super().survey(names, categorical, options)
 
-    def _signature(self, schema: Schema) -> Hashable:
-        if self._lines and not self._lines[0].keys() >= schema.by_name.keys():
-            return super()._signature(schema)
+    def signature(self, schema: Schema) -> Hashable:
+        """None if the first record has the schema's own names, as is usual."""
+        if self._row_values and not self._row_values[0].keys() >= schema.by_name.keys():
+            return super().signature(schema)
         if self._rows > 1:
             self._check_sparse(len(schema.names))
         return None
 
-    def _locate(self, schema: Schema) -> Sequence[Key]:
-        return schema.names if self._signature(schema) is None else super()._locate(schema)
+    def locate(self, schema: Schema) -> Sequence[Key]:
+        return schema.names if self.signature(schema) is None else super().locate(schema)
 
     def _check_sparse(self, columns: int) -> None:
-        if self._rows * columns > 2 * sum(map(len, self._lines)):
+        if self._rows * columns > 2 * sum(map(len, self._row_values)):
             check_cells(self._rows, columns, self._max_bytes)
 
 
@@ -188,52 +202,40 @@ class Matrix(Rows):
         header: list[str] | None,
     ) -> None:
         super().__init__(rows, beside, truths)
-        self._header = header
+        self._header, self.is_positional = header, not header
         self._width: int = len(rows[0]) if rows else len(header or ())
 
     @cached_property
     def keys(self) -> dict[str, Key]:
         check_cells(self._rows, self._width)
-        header = self._header or [f"x{at}" for at in range(self._width)]
+        header = self._header or positional_names(self._width)
         names = column_names([*header, *map(str, self._columns)])
         return dict(zip(names, [*range(self._width), *self._columns], strict=True))
 
-    def column(self, key: Key) -> Sequence[Any]:
-        return super().column(key) if self._rows else []
-
-    def _signature(self, schema: Schema) -> Hashable:
+    def signature(self, schema: Schema) -> Hashable:
         return self._rows > 0, self._width, tuple(self._header or ()), tuple(self._columns)
 
-    def _locate(self, schema: Schema) -> Sequence[Key]:
+    def locate(self, schema: Schema) -> Sequence[Key]:
         if self._header:
-            return super()._locate(schema)
-        count = len(schema.names) - len(self._columns)
-        order = schema.among or schema.names[:count]
-        features = len(order)
-        if self._rows and self._width != features:
-            names = ", ".join(order)
+            return super().locate(schema)
+        order = schema.among or schema.names
+        if self._rows and self._width != len(order):
             detail = (
-                f"X has {self._width} columns, and the model needs {features}: {names:.400}. "
-                "Send them in this order, or name them in feature_names."
+                f"X has {self._width} columns, and the model has {len(order)}: "
+                f"{', '.join(order):.400}. Send them in this order, or name them in feature_names."
             )
             raise InvalidError("wrong_width", detail, "X")
+        keys: dict[str, Key] = {name: at for at, name in enumerate(order)}
+        others = [name for name in schema.names if name not in keys]
         beside = {str(key): key for key in self._columns}
-        positions = {name: at for at, name in enumerate(order)}
-        return [
-            *map(positions.__getitem__, schema.names[:count]),
-            *match_keys(schema.names[count:], beside),
-        ]
+        keys |= dict(zip(others, match_keys(others, beside), strict=True))
+        return [keys[name] for name in schema.names]
 
 
-def refuse_repeated_keys(text: bytes) -> None:
-    """orjson keeps the last value of a key without a word. `text` may be cut off anywhere."""
-
-    def check(pairs: list[tuple[str, Any]]) -> None:
-        if len(dict(pairs)) < len(pairs):
-            column_names([key for key, _ in pairs])
-
-    with suppress(ValueError, RecursionError):
-        json.loads(text.decode("utf-8-sig", "ignore"), object_pairs_hook=check)
+def _peeked(cell: Any) -> Value | None:
+    if isinstance(cell, list | dict):
+        return None
+    return clean(cell[:PEEK_LENGTH] if isinstance(cell, str) else cell)
 
 
 def _with_nan(row: Sequence[Any]) -> Sequence[Any]:
@@ -244,15 +246,17 @@ def _are_numbers(column: Sequence[Any]) -> bool:
     return _NUMBERS.issuperset(map(type, column))
 
 
-@lru_cache(maxsize=128)
-def _packer(keys: Block) -> tuple[Callable[[Any], Sequence[Any]], Callable[..., bytes], int]:
-    """What picks these cells from a row, and what makes a row of a matrix from them.
+class _Packer(NamedTuple):
+    pick: Callable[[Any], Sequence[Any]]  # the wanted cells of a row
+    pack: Callable[..., bytes]  # makes a row of a matrix from them
+    whole_width: int  # the length of a list from which they need no picking, or -1
 
-    Last, the length of a list from which they need no picking, or -1.
-    """
+
+@lru_cache(maxsize=128)
+def _packer(keys: Block) -> _Packer:
     present = [key for key in keys if key is not None]
     pack = Struct("".join("8x" if key is None else "d" for key in keys)).pack
     whole_width = len(present) if present == list(range(len(present))) else -1
     if len(present) > 1:
-        return itemgetter(*present), pack, whole_width
-    return (lambda row: [row[key] for key in present]), pack, whole_width
+        return _Packer(itemgetter(*present), pack, whole_width)
+    return _Packer(lambda row: [row[key] for key in present], pack, whole_width)

@@ -1,75 +1,94 @@
-"""Excel workbooks, parsed by calamine."""
+"""Excel and OpenDocument workbooks, parsed by calamine."""
 
 import io
-import re
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
+from app.contract.options import ReadOptions
 from app.errors import InvalidError, RidgelineError, suggest
 from app.tables.formats.buffers import damaged
 from app.tables.formats.objects import Columns
-from app.tables.header import HEAD_ROWS, find_header, is_blank, is_data
+from app.tables.formats.workbook_xml import check_size, unrun_formulas
+from app.tables.framing.header import HEAD_ROWS, are_names, find_start, is_blank
 from app.tables.layout import Key
-from app.tables.limits import check_cells, check_unpacked
-from app.tables.names import column_names, level_text
+from app.tables.limits import check_cells
+from app.tables.names import column_names, level_text, positional_names
+from app.tables.places import places_at
+from app.tables.raw import Origin
 from app.tables.types.cells import Cells
 from app.tables.types.dates import DAY
 
 _JSON_KINDS = {str, int, float, bool, type(None)}
-_TAG = rb"<(?:[\w.-]++:)?"
-_PLACE = rb"\s(?:[^<>]*?\s)?r\s*=\s*[\"']"
-# A cell that closes itself has a format but no value, and calamine passes over it.
-_CELL = re.compile(_TAG + rb"c" + _PLACE + rb"([A-Za-z]++)(\d++)[^<>]*+(?<!/)>")
-_ROW = re.compile(_TAG + rb"row" + _PLACE + rb"(\d++)")
-_PLACELESS_CELL = re.compile(_TAG + rb"c(?=[\s>/])(?!" + _PLACE + rb")")
-_SHARED_TEXT = re.compile(_TAG + rb"si[\s>/]")
-_SHARED_USE = re.compile(rb"t=[\"']s[\"'][^<>]*+>\s*+" + _TAG + rb"v>(\d{1,9})<")
+_ZIP_MAGIC = b"PK"
+_UNRUN = "=?"  # stands in the cell of a formula that was never worked out
+_SUMMARY_ROWS = 12  # with numbers in more rows than this, a sheet is no cover and no summary
+_COVER_ROWS = 2
+_MUCH_LARGER = 2  # times the rows
 
 
 class Sheet(Columns):
+    is_laid_out = True
+
     def cells(self, name: str, key: Key) -> Cells:
+        cells = super().cells(name, key)
+        if _UNRUN in cells.values:
+            code = cells.values.index(_UNRUN)
+            row = cells.first_row([code])
+            detail = (
+                f"Row {row} of {name!r} is a formula that was never worked out. Open the workbook "
+                "in a spreadsheet and save it, or write values in place of formulas."
+            )
+            count = cells.counts()[code]
+            raise InvalidError("unrun_formula", detail, column=name, row=row, count=count)
         # A number in a cell that is formatted as text is a slip, not a choice.
-        return super().cells(name, key)._replace(quoted=False)
+        return cells._replace(quoted=False)
 
 
-def read_excel(content: bytes, sheet: str | int | None, max_bytes: int) -> Sheet:
+class _Grid(NamedTuple):
+    """The filled rows of one sheet."""
+
+    name: str
+    rows: list[list[Any]]
+    lines: list[int]  # each one's number in the sheet, from one
+    data_rows: int  # how many of the first few, below the very first, hold a number or a date
+
+
+def read_workbook(content: bytes, options: ReadOptions, max_bytes: int) -> Sheet:
+    """The table in the sheet that `options` name, or else in the one that plainly holds it."""
     try:
-        _check_size(content, max_bytes)
+        if content.startswith(_ZIP_MAGIC):
+            check_size(content, max_bytes)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            rows = _filled_rows(book, sheet)
+            sheets = tuple(book.sheet_names)
+            if options.sheet is None:
+                names = _visible_sheets(book)
+            else:
+                names = [_sheet_name(book.sheet_names, options.sheet)]
+            grid, passed = _choose((_grid(book, name, content, max_bytes) for name in names), names)
     except (RidgelineError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
-        raise damaged("an xlsx workbook", error) from None
-    if not rows:
-        raise InvalidError("empty_table", "The worksheet is empty. Is it another sheet?", "sheet")
-    at = find_header(rows[:HEAD_ROWS])
-    used = [column for column in zip(*rows[at:], strict=True) if not all(map(is_blank, column))]
-    header = _plain([column[0] for column in used])
-    names = column_names([_name(cell) for cell in header])
-    columns: dict[Key, Sequence[Any]] = {at: _plain(column[1:]) for at, column in enumerate(used)}
-    return Sheet(dict(zip(names, columns, strict=True)), columns, len(rows) - at - 1)
+        raise damaged("a workbook", error) from None
+    return _table(grid, options.header, Origin(None, grid.name, sheets, passed))
 
 
-def _filled_rows(book: CalamineWorkbook, sheet: str | int | None) -> list[list[Any]]:
-    """The rows of the chosen sheet, or else of the first visible one that is more than text."""
-    names = [
+def _visible_sheets(book: CalamineWorkbook) -> list[str]:
+    return [
         each.name
         for each in book.sheets_metadata
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
-    notes: list[list[Any]] = []
-    for name in names if sheet is None else [_sheet_name(book.sheet_names, sheet)]:
-        cells = book.get_sheet_by_name(name).to_python(preserve_errors=True, empty_as_none=True)
-        rows = [row for row in cells if not all(map(is_blank, row))]
-        if any(not is_blank(cell) and is_data(cell) for row in rows[1:] for cell in row):
-            return rows
-        notes = notes or rows
-    return notes
 
 
 def _sheet_name(names: list[str], sheet: str | int) -> str:
@@ -83,13 +102,113 @@ def _sheet_name(names: list[str], sheet: str | int) -> str:
     return name
 
 
+def _choose(grids: Iterator[_Grid], names: list[str]) -> tuple[_Grid, tuple[str, ...]]:
+    """The first sheet with numbers, unless it is a cover or a summary; and those passed over."""
+    small: list[_Grid] = []
+    for grid in filter(lambda grid: grid.rows, grids):
+        small.append(grid)
+        if grid.data_rows > _SUMMARY_ROWS:
+            break
+    if not small:
+        raise InvalidError("empty_table", "The worksheet is empty. Is it another sheet?", "sheet")
+    filled = [grid for grid in small if grid.data_rows] or small[:1]
+    first, largest = filled[0], max(filled, key=lambda grid: grid.data_rows)
+    if largest is first:
+        return first, ()
+    if first.data_rows <= _COVER_ROWS or largest.data_rows >= _MUCH_LARGER * first.data_rows:
+        return largest, tuple(grid.name for grid in filled[: filled.index(largest)])
+    if largest.rows[0] == first.rows[0]:  # one table for each month, say
+        return first, ()
+    detail = (
+        f"Either {first.name!r} or {largest.name!r} may hold the table. Set sheet to one of "
+        f"{names!r:.400}."
+    )
+    raise InvalidError("ambiguous_sheet", detail, "sheet")
+
+
+def _grid(book: CalamineWorkbook, name: str, content: bytes, max_bytes: int) -> _Grid:
+    sheet = book.get_sheet_by_name(name)
+    if sheet.end is not None:
+        check_cells(sheet.end[0] + 1, sheet.end[1] + 1, max_bytes)
+    rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True, empty_as_none=True)
+    if content.startswith(_ZIP_MAGIC):
+        _mark_unrun(rows, unrun_formulas(content, name))
+    lines = [line for line, row in enumerate(rows, 1) if not all(map(is_blank, row))]
+    _fill_merged(rows, sheet, max_bytes)  # which makes no data of an empty row
+    filled = [rows[line - 1] for line in lines]
+    data_rows = sum(not are_names(row) for row in filled[1 : 2 * HEAD_ROWS])
+    return _Grid(name, filled, lines, data_rows)
+
+
+def _mark_unrun(rows: list[list[Any]], places: list[tuple[int, int]]) -> None:
+    if not places:
+        return
+    # Cells without a value may lie beyond the rectangle that calamine gives.
+    rows += [[] for _ in range(max(row for row, _ in places) + 1 - len(rows))]
+    width = max(len(rows[0]), max(column for _, column in places) + 1)
+    for cells in rows:
+        cells += [None] * (width - len(cells))
+    for row, column in places:
+        rows[row][column] = _UNRUN
+
+
+def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, max_bytes: int) -> None:
+    """Gives each cell of a merged range its value. A title across the columns stays one cell."""
+    try:
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return
+    covered = 0
+    for (top, left), (bottom, right) in ranges:
+        if top >= len(rows) or left >= len(rows[top]):
+            continue
+        value = rows[top][left]
+        if is_blank(value) or right < left:
+            continue
+        columns = range(left, left + 1 if are_names(rows[top]) else min(right + 1, len(rows[top])))
+        for cells in rows[top : bottom + 1]:
+            cells[left : columns.stop] = [value] * len(columns)
+            covered += len(columns)
+        check_cells(covered, 1, max_bytes)  # ranges may overlap
+
+
+def _table(grid: _Grid, header: bool | None, origin: Origin) -> Sheet:
+    lines = grid.lines
+    after_blank = [at for at, place in enumerate(places_at(lines[:HEAD_ROWS])) if place.after_blank]
+    left = min(next(at for at, c in enumerate(row) if not is_blank(c)) for row in grid.rows)
+    head = [_plain(row[left:]) for row in grid.rows[:HEAD_ROWS]]
+    start, has_names = find_start(head, after_blank, header)
+    used = [
+        cells for cells in zip(*grid.rows[start:], strict=True) if not all(map(is_blank, cells))
+    ]
+    first_row = [_name(cell) for cell in _plain([cells[0] for cells in used])]
+    names = column_names(first_row if has_names else positional_names(len(used)))
+    skipped = 1 if has_names else 0
+    columns: dict[Key, Sequence[Any]] = {
+        at: _plain(cells[skipped:]) for at, cells in enumerate(used)
+    }
+    table = Sheet(dict(zip(names, columns, strict=True)), columns, len(lines) - start - skipped)
+    table.places = partial(places_at, lines[start + skipped :])
+    titles = tuple(
+        (line, ", ".join(_name(cell) for cell in row if not is_blank(cell))[:80])
+        for line, row in zip(lines, head[:start], strict=False)
+    )
+    table.origin = origin._replace(titles=titles, has_header=has_names)
+    if header is None and not has_names:
+        table.origin = table.origin._replace(doubted_names=tuple(first_row))
+        table.reopen_with_header = partial(_table, grid, True, origin)
+    return table
+
+
 def _name(cell: Any) -> str:
-    return cell if isinstance(cell, str) else "" if cell is None else level_text(cell)
+    if cell is None:
+        return ""
+    return cell if isinstance(cell, str) else level_text(cell)
 
 
-def _plain(column: Sequence[Any]) -> Sequence[Any]:
+def _plain(cells: Sequence[Any]) -> Sequence[Any]:
     """As JSON would hold them."""
-    return column if _JSON_KINDS.issuperset(map(type, column)) else list(map(_plain_cell, column))
+    return cells if _JSON_KINDS.issuperset(map(type, cells)) else list(map(_plain_cell, cells))
 
 
 def _plain_cell(cell: Any) -> Any:
@@ -100,36 +219,3 @@ def _plain_cell(cell: Any) -> Any:
     if isinstance(cell, timedelta):
         return cell / DAY
     return cell.value if isinstance(cell, CellError) else cell
-
-
-def _check_size(content: bytes, max_bytes: int) -> None:
-    """calamine allocates the rectangle around a sheet's cells, and a shared text for each use."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_unpacked(sum(entry.file_size for entry in archive.infolist()), max_bytes)
-        lengths: list[int] = []
-        uses: list[bytes] = []
-        for entry in archive.infolist():
-            with archive.open(entry) as file:
-                part = file.read(entry.file_size + 1)  # fails its checksum if the size is a lie
-            if entry.filename.lower().endswith("sharedstrings.xml"):
-                lengths = list(map(len, _SHARED_TEXT.split(part)[1:]))
-            elif b"sheetData" in part:
-                check_cells(*_extent(part), max_bytes)
-                uses += _SHARED_USE.findall(part)
-    check_unpacked(sum(lengths[at] for at in map(int, uses) if at < len(lengths)), max_bytes)
-
-
-def _extent(sheet: bytes) -> tuple[int, int]:
-    """How many rows and columns lie between a sheet's corner and its farthest cells."""
-    places = _CELL.findall(sheet)
-    rows = max(map(int, {row for _, row in places}), default=0)
-    columns = max(map(_column_number, {letters for letters, _ in places}), default=0)
-    if _PLACELESS_CELL.search(sheet):  # each such cell follows the one before
-        lines = re.split(_TAG + rb"row[\s>/]", sheet)
-        rows = max([rows, *map(int, _ROW.findall(sheet))]) + len(lines)
-        columns += max(len(_PLACELESS_CELL.findall(line)) for line in lines)
-    return rows, columns
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[:-9:-1]))

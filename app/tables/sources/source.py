@@ -1,136 +1,109 @@
 """Files under the data root as one table, read in chunks so that memory does not grow with it."""
 
-import operator
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from itertools import accumulate
 
-from app.contract.documents import ColumnType
 from app.contract.options import ReadOptions
 from app.errors import InvalidError, TooLargeError, UnsupportedError
-from app.tables.formats.buffers import reading
-from app.tables.formats.delimited import Delimited
-from app.tables.formats.files import GZIP_MAGIC, file_format
-from app.tables.layout import match_keys
-from app.tables.raw import trusted_types
+from app.tables.formats.files import file_format
+from app.tables.formats.text import GZIP_MAGIC
+from app.tables.framing.parts import Part, Piece
+from app.tables.inference import Inferred, infer
+from app.tables.names import holds_missing_name
+from app.tables.places import JoinedRowMap, RowMap
 from app.tables.roots import File, find_files
-from app.tables.sources.csv_parts import CsvFile, CsvPart
+from app.tables.sources.csv_parts import CsvFile
 from app.tables.sources.parquet_parts import ParquetFile, ParquetPart
-from app.tables.table import Chunk, Field, Map, Schema, Table
-from app.tables.types.evidence import Survey
+from app.tables.sources.paths import is_in_hidden_folder, reading_file
+from app.tables.table import Map
+from app.tables.types.fields import Wanted
 
 CHUNK_CELLS = 8_000_000  # 64 MB of numbers
+_SAMPLED_PARTS = 3  # of a large source of stored numbers: its first, its last, and one between
 
-Part = CsvPart | ParquetPart
-
-
-class SourceChunk(NamedTuple):
-    part: Part
-    first_row: int  # within its file
-    schema: Schema
-    options: ReadOptions
-
-    def read(self) -> Table:
-        with _naming(self.part.file, self.first_row):
-            return self.part.open(self.options).conform(self.schema, self.options)
+SourceFile = CsvFile | ParquetFile
 
 
 class Source:
-    def __init__(self, files: list[CsvFile | ParquetFile], options: ReadOptions) -> None:
-        self._files, self._options = files, options
-        first = files[0].names
+    """The files that a pattern names, of which only the headers have been read."""
+
+    def __init__(self, files: list[File], options: ReadOptions) -> None:
+        opened = (_open(file, options) for file in files)
+        self._files = [file for file in opened if file is not None]
+        if not self._files:
+            raise InvalidError("empty_table", "The files of this source are all empty.", "source")
+        self._options = options
+        self.doubted_names = self._files[0].doubted_names
+        first = self._files[0].names
         known = {name.casefold() for name in first}
-        later = (name for file in files for name in file.names if name.casefold() not in known)
-        self.names = (*first, *dict.fromkeys(later))
+        later = (name for file in self._files for name in file.names)
+        self.names = (*first, *dict.fromkeys(n for n in later if n.casefold() not in known))
 
-    def chunks(
-        self, names: Sequence[str], categorical: Collection[str], run: Map, cells: int = CHUNK_CELLS
-    ) -> list[Chunk]:
-        """The named columns. Those whose type the files do not state are read once to find it."""
-        stated = self._stated_types(names)
-        surveys = {name: Survey() for name in names if name not in stated}
-        parts = list(self._parts(names, cells, run))
-        looks = [
-            partial(_survey, part, list(surveys), categorical, self._options) for part in parts
-        ]
-        findings = run(looks) if surveys else map(operator.call, looks)
-        first_rows, rows_so_far = [], Counter[File]()
-        for part in parts:
-            first_rows.append(rows_so_far[part.file])
-            with _naming(part.file, first_rows[-1]):
-                rows, found = next(findings)
-            rows_so_far[part.file] += rows
-            for survey, seen in zip(surveys.values(), found, strict=True):
-                survey.add(seen)
-        schema = Schema(
-            tuple(
-                Field(name, "category" if name in categorical else stated[name])
-                if name in stated
-                else surveys[name].field(name, name in categorical, self._options.date_format)
-                for name in names
-            )
-        )
-        options = self._settled_options(surveys.values())
-        return [SourceChunk(*at, schema, options) for at in zip(parts, first_rows, strict=True)]
+    def having(self, names: Collection[str]) -> "Source":
+        """This source, or the same with headers, if what seemed data holds a name that it lacks."""
+        if not holds_missing_name(self.doubted_names, self.names, names):
+            return self
+        with_header = self._options.model_copy(update={"header": True})
+        return Source([each.file for each in self._files], with_header)
 
-    def _stated_types(self, names: Sequence[str]) -> dict[str, ColumnType]:
-        """Of the columns that every file stores as the same type."""
-        by_file = []
-        for file in self._files:
-            with _naming(file.file):
-                by_file.append(trusted_types(file.stored_types(names), self._options))
-        columns = zip(names, zip(*by_file, strict=True), strict=True)
-        return {name: kinds[0] for name, kinds in columns if kinds[0] and len(set(kinds)) == 1}
+    def infer(self, wanted: Wanted, run: Map, cells: int = CHUNK_CELLS) -> Inferred:
+        """The wanted columns, in chunks of at most about so many cells."""
+        # Cutting a CSV file means reading it, so each file is a task.
+        cuts = run([partial(_cut, file, wanted.names, cells) for file in self._files])
+        parts = [part for own in cuts for part in own]
+        if not parts:
+            raise InvalidError("no_rows", "The table has no rows.")
+        inferred = self._infer_from_sample(parts, wanted, run, cells)
+        return inferred or infer(list(map(Piece, parts)), wanted, self._options, run)
 
-    def _parts(self, names: Sequence[str], cells: int, run: Map) -> Iterator[Part]:
-        """Cutting a CSV file means reading it, so each file is a task."""
-        for parts in run([partial(_cut, file, names, cells) for file in self._files]):
-            yield from parts
-
-    def _settled_options(self, surveys: Collection[Survey]) -> ReadOptions:
-        """A decimal mark that shows in one chunk holds for all."""
-        marks = {mark for survey in surveys if survey.type == "number" for mark in survey.marks}
-        values = {name: getattr(self._options, name) for name in ReadOptions.model_fields}
-        if len(marks) == 1:
-            values["decimal"] = self._options.decimal or marks.pop()
-        return ReadOptions(**values)
+    def _infer_from_sample(
+        self, parts: Sequence[Part], wanted: Wanted, run: Map, cells: int
+    ) -> Inferred | None:
+        """A large source of stored numbers is not read through, if a sample shows nothing amiss."""
+        stored = [part for part in parts if isinstance(part, ParquetPart)]
+        size = sum(len(part.rows) for part in stored) * len(wanted.names)
+        if len(stored) < len(parts) or size <= _SAMPLED_PARTS * cells or self._options.skip_rows:
+            return None
+        files = (file for file in self._files if isinstance(file, ParquetFile))
+        if not all(file.holds_only_numbers(wanted.names) for file in files):
+            return None
+        sample = [Piece(parts[at]) for at in (0, len(parts) // 2, -1)]
+        with suppress(InvalidError):  # reading it all finds the first such row
+            inferred = infer(sample, wanted, self._options, run)
+            if not inferred.notices:
+                pieces = [Piece(part, first_row=part.first_row) for part in stored]
+                maps = [RowMap(first_row=part.first_row, file=part.file_name) for part in stored]
+                starts = [0, *accumulate(len(part.rows) for part in stored[:-1])]
+                chunks = [replace(inferred.chunks[0], piece=piece) for piece in pieces]
+                return replace(inferred, chunks=chunks, row_map=JoinedRowMap(maps, starts))
+        return None
 
 
 def open_source(root: str, pattern: str, options: ReadOptions) -> Source:
-    return Source([_open(file, options) for file in find_files(root, pattern)], options)
+    """The files under `root` that `pattern` names."""
+    files = find_files(root, pattern)
+    visible = [file for file in files if not is_in_hidden_folder(file, pattern)]
+    if not visible:
+        detail = f"source matches only files in hidden folders, such as {files[0].name!r}."
+        raise InvalidError("invalid_source", detail + " Name the folder to read it.", "source")
+    return Source(visible, options)
 
 
-def _cut(file: CsvFile | ParquetFile, names: Sequence[str], cells: int) -> list[Part]:
+def _cut(file: SourceFile, names: Sequence[str], cells: int) -> list[Part]:
     with _naming(file.file):
         return list(file.parts(names, cells))
 
 
-@reading("a table")
-def _survey(
-    part: Part, names: list[str], categorical: Collection[str], options: ReadOptions
-) -> tuple[int, list[Survey]]:
-    """A part's row count, and what it holds in the named columns."""
-    if isinstance(part, ParquetPart):
-        if not names:
-            return len(part.rows), []
-        part = part.narrowed(names)
-    raw, surveys = part.open(options), []
-    found = raw.survey(names, categorical, options)
-    for key, seen in zip(match_keys(names, raw.keys), found, strict=True):
-        if not isinstance(seen, Survey):
-            seen = Survey.of_stored(seen, raw.stored(key, seen))
-            if isinstance(raw, Delimited) and raw.mark == ",":
-                seen.marks.add(raw.mark)
-        surveys.append(seen)
-    return raw.rows, surveys
-
-
-def _open(file: File, options: ReadOptions) -> CsvFile | ParquetFile:
+def _open(file: File, options: ReadOptions) -> SourceFile | None:
+    """None for a file of no bytes, which is what a task without rows may leave."""
     with _naming(file):
         with file.open() as stream:
             start = stream.read(256)
+        if not start:
+            return None
         kind = file_format(b"" if start.startswith(GZIP_MAGIC) else start, None, file.name)
         if kind not in ("csv", "parquet"):
             raise InvalidError("invalid_source", "A source's files are Parquet or CSV.", "source")
@@ -138,13 +111,10 @@ def _open(file: File, options: ReadOptions) -> CsvFile | ParquetFile:
 
 
 @contextmanager
-def _naming(file: File, first_row: int = 0) -> Iterator[None]:
-    """Makes an error name the file, and its row count from that file's first."""
+def _naming(file: File) -> Iterator[None]:
+    """Makes an error name the file."""
     try:
-        with reading("a table"):
+        with reading_file(file):
             yield
     except (InvalidError, TooLargeError, UnsupportedError) as error:
-        row = None if error.row is None else first_row + error.row
-        detail = error.detail.replace(f"Row {error.row} ", f"Row {row} ", 1)
-        detail = f"In {file.name!r}: {detail.replace(file.location, file.name)}"
-        raise type(error)(error.code, detail, error.option, error.column, row) from None
+        raise RowMap(file=file.name).locate(error, error.row) from None

@@ -26,6 +26,7 @@ class Cells(NamedTuple):
     are_levels: bool = False  # the values are known to be spelt as levels already
 
     def first_row(self, codes: Collection[int]) -> int:
+        """The first row that holds one of these values."""
         return int(np.isin(self.codes, list(codes)).argmax())
 
     def counts(self) -> list[int]:
@@ -41,6 +42,9 @@ class Cells(NamedTuple):
         return Cells(np.array([*lookup, GAP], np.int32)[self.codes], distinct, self.quoted)
 
     def without(self, gaps: Collection[str]) -> "Cells":
+        """With these spellings as gaps."""
+        if not gaps:
+            return self
         levels = set(map(level_text, map(tidy, gaps)))
         return self.recoded(None if level_text(value) in levels else value for value in self.values)
 
@@ -68,7 +72,9 @@ def cells_of(name: str, column: Sequence[Any]) -> Cells:
         row = next(row for row, value in enumerate(column) if isinstance(value, list | dict))
         detail = f"Row {row} of {name!r} holds a list or an object, where one value should be."
         raise InvalidError("nested_value", detail, column=name, row=row)
-    if len(column) < _SHORT or (bool in kinds and (int in kinds or float in kinds)):  # True == 1
+    # As a key of a dict, True is the same as 1.
+    has_truths_and_numbers = bool in kinds and (int in kinds or float in kinds)
+    if len(column) < _SHORT or has_truths_and_numbers:
         codes, values = factorize(map(clean, column))
     else:
         distinct = dict.fromkeys(column)
@@ -78,6 +84,7 @@ def cells_of(name: str, column: Sequence[Any]) -> Cells:
 
 
 def as_category(name: str, cells: Cells) -> Category:
+    """The cells with each value spelt as a level."""
     if cells.are_levels:
         return Category(cells.codes, cells.values)  # type: ignore[arg-type]
     for code, value in enumerate(cells.values):

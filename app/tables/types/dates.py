@@ -13,6 +13,7 @@ DAY = timedelta(days=1)
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
 
 _EPOCH = datetime(1970, 1, 1)
+_ORDERS: dict[str, Order] = {"dmy": "dmy", "mdy": "mdy"}
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
@@ -22,6 +23,7 @@ _TIME = (
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?:[ \u202f]?(?P<half>[ap])m)?"
     r" ?(?:Z|UTC|GMT)?(?:(?P<side>[+-])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d))?)?)?"
 )
+# `a` and `b` are the day and the month, in either order.
 _SPELLINGS = [
     re.compile(_WEEKDAY + date + _TIME, re.ASCII | re.IGNORECASE)
     for date in (
@@ -43,17 +45,25 @@ class Moment(NamedTuple):
     @property
     def order(self) -> Order | None:
         """The order that this spelling proves."""
-        return "mdy" if self.dmy is None else "dmy" if self.mdy is None else None
+        if self.dmy is None:
+            return "mdy"
+        return "dmy" if self.mdy is None else None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether both orders give a date, and not the same one, as for 03/02/2021."""
+        return self.order is None and self.dmy != self.mdy
 
 
 def parse_moment(value: str | float, date_format: str | None = None) -> Moment | None:
+    """Both readings of a cell, or None if it is no date. `date_format` is tried first."""
     if date_format and (days := _by_format(str(value).removesuffix(".0"), date_format)) is not None:
         return Moment(days, days)
     if not isinstance(value, str):
         return None
     if ISO.fullmatch(value):
         try:
-            days = _days(datetime.fromisoformat(value))
+            days = days_of(datetime.fromisoformat(value))
         except ValueError:
             return None
         return Moment(days, days)
@@ -63,7 +73,17 @@ def parse_moment(value: str | float, date_format: str | None = None) -> Moment |
                 return moment
             break
     start = period_start(value)
-    return None if start is None else Moment(_days(start), _days(start))
+    return None if start is None else Moment(days_of(start), days_of(start))
+
+
+def days_of(moment: datetime) -> float:
+    """A moment as days since 1970-01-01. One without a time zone is in UTC."""
+    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) / DAY
+
+
+def is_all_digits(date_format: str | None) -> bool:
+    """Whether dates in this format look like numbers, as 20210131 does."""
+    return date_format is not None and re.fullmatch("(%[a-zA-Z])+", date_format) is not None
 
 
 def format_order(date_format: str) -> Order | None:
@@ -77,11 +97,7 @@ def format_order(date_format: str) -> Order | None:
         detail = f"{date_format[:80]!r} is no date format with a year, such as %d/%m/%Y."
         raise InvalidError("invalid_option", detail, "date_format")
     fields = "".join(re.findall("%([dmyY])", date_format)).lower()
-    return "dmy" if fields == "dmy" else "mdy" if fields == "mdy" else None
-
-
-def _days(moment: datetime) -> float:
-    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) / DAY
+    return _ORDERS.get(fields)
 
 
 def _by_format(text: str, date_format: str) -> float | None:
@@ -90,7 +106,7 @@ def _by_format(text: str, date_format: str) -> float | None:
     except ValueError:
         return None
     # strptime would take the price 199911 for a date in %Y%m%d.
-    return None if text.isdigit() and moment.strftime(date_format) != text else _days(moment)
+    return None if text.isdigit() and moment.strftime(date_format) != text else days_of(moment)
 
 
 def _from_parts(parts: dict[str, str]) -> Moment | None:
@@ -110,11 +126,15 @@ def _assemble(parts: dict[str, str], day: str, month: str) -> float | None:
         int(parts[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
     )
     if parts["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (parts["half"].lower() == "p")
+        hour %= 12
+        if parts["half"].lower() == "p":
+            hour += 12
     microsecond = int(parts["fraction"][:6].ljust(6, "0"))
-    offset = timedelta(hours=hours, minutes=minutes) * (-1 if parts["side"] == "-" else 1)
+    offset = timedelta(hours=hours, minutes=minutes)
+    if parts["side"] == "-":
+        offset = -offset
     try:
         number = MONTHS.get(month.lower()) or int(month)
-        return _days(datetime(year, number, int(day), hour, minute, second, microsecond) - offset)
+        return days_of(datetime(year, number, int(day), hour, minute, second, microsecond) - offset)
     except (ValueError, OverflowError):
         return None

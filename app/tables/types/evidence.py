@@ -1,64 +1,110 @@
-"""What a column's cells look like, and the type that follows from it.
+"""What a column's cells look like, and the type that most of them have.
 
-Surveys add up, so a table read in chunks gets the types that it would get whole.
+Evidence adds up, so a table read in chunks gets the types that it would get whole.
 """
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Self
+from itertools import islice, pairwise
+from typing import Literal, Self
 
 import numpy as np
 
 from app.arrays import Floats
 from app.contract.documents import ColumnType
-from app.errors import InvalidError
-from app.tables.names import TRUTHS
-from app.tables.table import Field
+from app.tables.names import TRUTHS, level_text
 from app.tables.types.cells import Cells, Value
-from app.tables.types.dates import Order, format_order, parse_moment
+from app.tables.types.dates import Order, parse_moment
 from app.tables.types.numerals import Mark, is_gap, parse_numeral
+from app.tables.types.periods import may_be_season
 
-NEARLY_ALL = 0.8
-_FEW, _SEVERAL, _MANY = 2, 4, 20
-_GLANCE = 500
-_MEASURE = re.compile(r"[+-]?[\d.,]++ ?([^\W\d]{1,8}(?:/\w{1,3})?|°[CF]?)")
+MANY_VALUES = 20  # more different values than a list of codes or answers usually has
+_NEARLY_ALL = 0.8  # of the filled cells: with this share of one type, the others are slips
+_FEW_STRAYS = 2  # are slips even in a short column
+_GLANCE = 500  # values are enough to see that a column is text
+_CHOICES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*+", re.ASCII)
+
+Shape = Literal["digits", "choices", "seasons"]
+
+
+def _is_digits(text: str) -> bool:
+    return text.isascii() and text.isdigit()
+
+
+def _is_choices(text: str) -> bool:
+    """Whether this may be the boxes that someone ticked, such as 1,3."""
+    if not _CHOICES.fullmatch(text):
+        return False
+    return all(first < second for first, second in pairwise(map(int, text.split(","))))
+
+
+_SHAPES: dict[Shape, Callable[[str], bool]] = {
+    "digits": _is_digits,
+    "choices": _is_choices,
+    "seasons": may_be_season,
+}
 
 
 @dataclass
-class Survey:
+class Evidence:
+    """Counts of a column's kinds of cell, and what the checks in `doubts` need besides."""
+
     rows: Counter[ColumnType] = field(default_factory=Counter)  # of each kind, gaps aside
-    examples: dict[ColumnType, set[Value]] = field(default_factory=dict)  # one more than _MANY
-    marks: set[Mark] = field(default_factory=set)
-    orders: Counter[Order] = field(default_factory=Counter)
-    quoted: bool = False
+    examples: dict[ColumnType, set[Value]] = field(default_factory=dict)  # up to MANY_VALUES + 1
+    marks: set[Mark] = field(default_factory=set)  # that some cell proves
+    orders: Counter[Order] = field(default_factory=Counter)  # rows that prove each
+    has_ambiguous_number: bool = False
+    quoted: bool = False  # the format has types, and some cells were text in it
+    gap_words: set[str] = field(default_factory=set)
+    shapes: set[Shape] = field(default_factory=lambda: set(_SHAPES))  # that every value has
+    digit_counts: set[int] = field(default_factory=set)  # of the values, if all are digits
+    zero_led_rows: int = 0
 
     @classmethod
     def of(cls, cells: Cells, date_format: str | None) -> Self:
-        survey = cls(quoted=cells.quoted)
+        """The evidence of cells that may be text."""
         counts = cells.counts()
-        step = len(counts) // _GLANCE
-        if step > 1:  # A glance at a column of ids or free text saves reading it all.
-            for code in range(0, len(counts), step):
-                survey._count(cells.values[code], counts[code], date_format)
-            if survey.rows.keys() == {"category"} and max(counts) < sum(counts) / 2:
-                survey.rows["category"] = sum(counts)
-                return survey
-            survey = cls(quoted=cells.quoted)
+        if cls._is_free_text(cells, counts, date_format):
+            evidence = cls(quoted=cells.quoted, shapes=set())
+            for value in islice(cells.values[: MANY_VALUES + 1], MANY_VALUES + 1):
+                evidence.examples.setdefault("category", set()).add(value)
+            evidence.rows["category"] = sum(counts)
+            return evidence
+        evidence = cls(quoted=cells.quoted)
         for value, count in zip(cells.values, counts, strict=True):
-            survey._count(value, count, date_format)
-        return survey
+            evidence._count(value, count, date_format)
+        return evidence
 
     @classmethod
     def of_stored(cls, kind: ColumnType, values: Floats | None) -> Self:
-        """`values` is None if one is infinite, which is reported when it is read."""
+        """The same of a stored column. `values` is None if one is infinite."""
         filled = np.ones(1) if values is None else values[~np.isnan(values)]
-        examples = set(np.unique(filled[:_GLANCE])[: _MANY + 1].tolist())
-        return cls(Counter({kind: len(filled)}), {kind: examples})
+        examples = set(np.unique(filled[:_GLANCE])[: MANY_VALUES + 1].tolist())
+        evidence = cls(Counter({kind: len(filled)}), {kind: examples})
+        if len(filled):
+            are_whole = kind == "number" and bool((filled == np.floor(filled)).all())
+            if not are_whole:
+                evidence.shapes.clear()
+            for extreme in (filled.min(), filled.max()):
+                evidence._note_shapes(level_text(float(extreme)), 1)
+        return evidence
+
+    @classmethod
+    def _is_free_text(cls, cells: Cells, counts: list[int], date_format: str | None) -> bool:
+        """A glance at a column of ids or free text saves reading it all."""
+        step = len(counts) // _GLANCE
+        if step <= 1:
+            return False
+        glance = cls()
+        for code in range(0, len(counts), step):
+            glance._count(cells.values[code], counts[code], date_format)
+        return glance.rows.keys() == {"category"} and max(counts) < sum(counts) / 2
 
     def _count(self, value: Value, rows: int, date_format: str | None) -> None:
         if is_gap(value):
+            self.gap_words.add(str(value).lower())
             return
         kind: ColumnType = "category"
         numeral = parse_numeral(value)
@@ -68,21 +114,39 @@ class Survey:
                 self.orders[moment.order] += rows
         elif numeral:
             kind = "number"
-            if numeral.mark:
-                self.marks.add(numeral.mark)
+            if mark := numeral.mark:
+                self.marks.add(mark)
+            elif numeral.is_ambiguous:
+                self.has_ambiguous_number = True
         elif str(value).lower() in TRUTHS:
             kind = "boolean"
         self.rows[kind] += rows
-        if len(examples := self.examples.setdefault(kind, set())) <= _MANY:
+        if len(examples := self.examples.setdefault(kind, set())) <= MANY_VALUES:
             examples.add(value)
+        if self.shapes:
+            self._note_shapes(level_text(value), rows)
+
+    def _note_shapes(self, text: str, rows: int) -> None:
+        self.shapes = {shape for shape in self.shapes if _SHAPES[shape](text)}
+        if "digits" in self.shapes:
+            self.digit_counts.add(len(text))
+            if len(text) > 1 and text.startswith("0"):
+                self.zero_led_rows += rows
 
     def add(self, other: Self) -> None:
+        """Takes in the evidence of the same column in another chunk."""
         self.rows += other.rows
         self.marks |= other.marks
         self.orders += other.orders
+        self.has_ambiguous_number |= other.has_ambiguous_number
         self.quoted |= other.quoted
+        self.gap_words |= other.gap_words
+        self.shapes &= other.shapes
+        self.digit_counts |= other.digit_counts
+        self.zero_led_rows += other.zero_led_rows
         for kind, examples in other.examples.items():
-            self.examples[kind] = set(islice(self.examples.get(kind, set()) | examples, _MANY + 1))
+            joined = self.examples.get(kind, set()) | examples
+            self.examples[kind] = set(islice(joined, MANY_VALUES + 1))
 
     @property
     def type(self) -> ColumnType:
@@ -91,39 +155,15 @@ class Survey:
         kind = max(kinds, key=lambda kind: self.rows[kind])
         fitting = self.rows[kind]
         strays = self.rows.total() - fitting
-        if not strays or strays <= min(_FEW, fitting - 1):
+        if not strays or (strays <= _FEW_STRAYS and strays < fitting):
             return kind
-        if kind != "boolean" and fitting >= NEARLY_ALL * self.rows.total():
+        if kind != "boolean" and fitting >= _NEARLY_ALL * self.rows.total():
             return kind
         # Many values beside a word or two: the words are someone's way to write a gap.
         words = sum(len(found) for other, found in self.examples.items() if other != kind)
-        return kind if len(self.examples.get(kind, ())) > _MANY and words <= _FEW else "category"
-
-    def field(self, name: str, categorical: bool, date_format: str | None) -> Field:
-        kind = self.type
-        quoted = self.quoted and kind in ("number", "boolean")
-        if categorical:
-            return Field(name, "category", quoted=quoted)
-        if kind == "category":
-            self._refuse_units(name)
-        if kind != "date":
-            return Field(name, kind, quoted=quoted)
-        given = format_order(date_format) if date_format else None
-        return Field(
-            name, kind, given or max(self.orders, key=self.orders.__getitem__, default=None)
-        )
-
-    def _refuse_units(self, name: str) -> None:
-        """`12.5 kg` is neither safely a number nor likely to be meant as a level."""
-        texts = sorted(map(str, self.examples.get("category", ())))
-        units = {match and match[1] for match in map(_MEASURE.fullmatch, texts)}
-        varied = len(texts) > _SEVERAL or any(re.search(r"[.,]\d", text) for text in texts)
-        if varied and len(units) == 1 and None not in units:
-            detail = (
-                f"{name!r} holds numbers with a unit, such as {texts[0][:80]!r}. Move the unit to "
-                "the header, or name the column in categorical or exclude."
-            )
-            raise InvalidError("unit_in_cells", detail, "categorical", name)
+        if len(self.examples.get(kind, ())) > MANY_VALUES and words <= _FEW_STRAYS:
+            return kind
+        return "category"
 
 
 def proven_marks(cells: Cells) -> set[Mark]:
@@ -131,7 +171,7 @@ def proven_marks(cells: Cells) -> set[Mark]:
     for value in cells.values:
         if numeral := parse_numeral(value):
             if numeral.mark:
-                return {numeral.mark} if Survey.of(cells, None).type == "number" else set()
+                return {numeral.mark} if Evidence.of(cells, None).type == "number" else set()
         elif not is_gap(value):
             break
     return set()

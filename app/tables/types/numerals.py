@@ -13,12 +13,14 @@ PLAIN = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.ASCII)
 
 _INFINITE = re.compile(r"[+-]?inf(inity)?", re.ASCII | re.IGNORECASE)
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₱₴₦])"
+# A number with its sign, currency, percent sign or the parentheses of a loss.
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])?(?:(?P<currency>{_CURRENCY}) *+(?P<inner>[+-])?)?"
     r"(?P<digits>(?:[\d.,']| (?=\d))++)(?P<exponent>[eE][+-]?\d++)?"
     rf"(?: ?(?P<symbol>%|{_CURRENCY}))?(?P<trailing>-)?(?(open)\))",
     re.ASCII,
 )
+# Its digits with a decimal point, then with a decimal comma. Groups are of three, or India's.
 _DIGITS = [
     re.compile(
         rf"(?P<whole>\d*+|[1-9]\d{{0,2}}(?P<by>[{other}' ])(?:\d{{3}}(?P=by))*\d{{3}}{lakhs})"
@@ -26,6 +28,7 @@ _DIGITS = [
     )
     for mark, other, lakhs in ((".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", ""))
 ]
+# Full-width digits, and the minus signs, apostrophes and spaces of typesetting.
 _TYPED = str.maketrans("０１２３４５６７８９．，－−–’\u00a0\u202f\u2009", "0123456789.,---'   ")
 
 
@@ -39,7 +42,22 @@ class Numeral(NamedTuple):
     @property
     def mark(self) -> Mark | None:
         """The decimal mark that this spelling proves."""
-        return "," if self.point is None else "." if self.comma is None else None
+        if self.point is None:
+            return ","
+        return "." if self.comma is None else None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether both marks give a number, and not the same one, as for 1,250."""
+        return self.mark is None and self.point != self.comma
+
+    def value(self, mark: Mark) -> float | None:
+        """The number if this is the decimal mark, or None if it cannot be."""
+        return self.point if mark == "." else self.comma
+
+    def preferring(self, mark: Mark) -> float:
+        """The number by the mark that its spelling proves, or else by this one."""
+        return float(self.value(self.mark or mark) or 0)
 
 
 def is_gap(value: str | float) -> bool:
@@ -48,8 +66,9 @@ def is_gap(value: str | float) -> bool:
 
 
 def parse_numeral(value: str | float) -> Numeral | None:
+    """Both readings of a cell, or None if it is no number with either decimal mark."""
     if not isinstance(value, str):
-        return Numeral(value, value)
+        return Numeral(float(value), float(value))
     if PLAIN.fullmatch(value) and value[-4:-3] != ".":  # 1.234 may be a thousand and more
         number = float(value)
         return Numeral(number, None if "." in value else number)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.contract.options import CvOptions, TrainOptions
 from app.errors import InvalidError
-from app.tables.names import is_unnamed, match_column
+from app.tables.names import ColumnFinder, is_unnamed
 
 
 class Roles(NamedTuple):
@@ -18,6 +18,8 @@ class Roles(NamedTuple):
     categorical: set[str]
     insisted: set[str]  # features that the user named, which are never taken for row labels
     row_labels: list[str]
+    numeric: set[str]
+    exact_levels: set[str]
 
     @property
     def key(self) -> str | None:
@@ -31,6 +33,7 @@ class Roles(NamedTuple):
         return list(dict.fromkeys([*self.features, *others]))
 
     def without(self, row_labels: list[str]) -> "Roles":
+        """With these features as row labels."""
         left_out = set(row_labels)
         features = [name for name in self.features if name not in left_out]
         if not features:
@@ -41,41 +44,54 @@ class Roles(NamedTuple):
         return self._replace(features=features, row_labels=self.row_labels + row_labels)
 
 
+def named_columns(options: TrainOptions) -> list[str]:
+    """The names by which `options` refer to the table's header."""
+    lists = (options.features, options.exclude, options.categorical)
+    return [*filter(None, [options.target]), *(name for names in lists for name in names or ())]
+
+
 def assign_roles(header: Sequence[str], options: TrainOptions) -> Roles:
-    names = dict.fromkeys(header)
+    """Matches the names in `options` to the header's."""
+    finder = ColumnFinder(header)
     if options.target is None:
-        detail = f"Set target to the column to predict, one of {str(list(names))[:500]}."
+        detail = f"Set target to the column to predict, one of {str(list(header))[:500]}."
         raise InvalidError("missing_option", detail, "target")
-
-    def listed(option: str) -> list[str]:
-        given = getattr(options, option) or []
-        return list(dict.fromkeys(match_column(name, names, option) for name in given))
-
-    parts = ["target", "weights", *["groups", "time"] * isinstance(options, CvOptions)]
-    special: dict[str, str] = {}
-    for part in parts:
-        if (name := getattr(options, part)) is not None:
-            special[part] = match_column(name, names, part)
-    chosen, categorical = listed("features"), set(listed("categorical"))
-    _refuse_double_parts(special, chosen)
-
-    skipped = {*listed("exclude"), *special.values()}
-    skipped -= {special.get("time"), special.get("weights")} & set(chosen)
-    cluster = special.get("groups")
-    if options.cluster is not None:
-        cluster = match_column(options.cluster, names, "cluster")
-        if cluster not in chosen:
-            skipped.add(cluster)
-    features = [n for n in (names if options.features is None else chosen) if n not in skipped]
-    insisted = {*chosen, *categorical}
+    given = {"target": options.target, "weights": options.weights}
+    if isinstance(options, CvOptions):
+        given |= {"groups": options.groups, "time": options.time}
+    special = {part: finder.find(name, part) for part, name in given.items() if name is not None}
     weights, groups, time = map(special.get, ("weights", "groups", "time"))
+    cluster = groups if options.cluster is None else finder.find(options.cluster, "cluster")
+    chosen = finder.find_all(options.features, "features")
+    categorical = set(finder.find_all(options.categorical, "categorical"))
+    numeric = set(finder.find_all(options.numeric, "numeric"))
+    _refuse_double_parts(special, chosen)
+    for name in categorical & numeric:
+        detail = f"{name!r} is named by both categorical and numeric. Remove it from one of them."
+        raise InvalidError("conflicting_options", detail, "numeric", name)
+
+    # Weights, times and clusters are features too if they are named as such.
+    skipped = {*special.values(), cluster}.difference(chosen)
+    skipped.update(finder.find_all(options.exclude, "exclude"))
+    features = [n for n in (header if options.features is None else chosen) if n not in skipped]
+    insisted = {*chosen, *categorical, *numeric}
     categorical &= set(features)
     if groups:
         categorical.add(groups)
     if cluster and cluster not in (*features, *special.values()):
         categorical.add(cluster)
     roles = Roles(
-        special["target"], weights, groups, time, cluster, features, categorical, insisted, []
+        target=special["target"],
+        weights=weights,
+        groups=groups,
+        time=time,
+        cluster=cluster,
+        features=features,
+        categorical=categorical,
+        insisted=insisted,
+        row_labels=[],
+        numeric=numeric - categorical,
+        exact_levels=set(finder.find_all(options.exact_levels, "exact_levels")),
     )
     return roles.without([name for name in features if is_unnamed(name) and name not in insisted])
 
