@@ -24,7 +24,8 @@ WAYS = {
 def test_describes_each_column(client, way):
     answer = client.post("/columns", **WAYS[way]).json()
     assert answer["rows"] == 4
-    assert [tuple(column.values()) for column in answer["columns"]] == [
+    fields = ("name", "type", "gaps", "levels", "two_valued", "problem")
+    assert [tuple(map(column.get, fields)) for column in answer["columns"]] == [
         ("size", "number", 1, None, False, None),
         ("town", "category", 1, 3, False, None),
         ("sold", "boolean", 1, None, True, None),
