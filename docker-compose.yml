@@ -25,23 +25,6 @@ x-dask: &dask
   <<: *cluster-part
   healthcheck: { disable: true }
 
-x-replica: &replica
-  <<: *cluster-part
-  environment:
-    <<: *access
-    RIDGELINE_MODELS_DIR: s3://models
-    RIDGELINE_DATABASE_URL: postgresql://ridgeline:${CLUSTER_SECRET:-for-a-trial}@postgres/ridgeline
-    RIDGELINE_DATA_ROOT: /data
-    RIDGELINE_SCHEDULER: tcp://scheduler:8786
-    AWS_ENDPOINT_URL: http://s3:9000
-    AWS_ACCESS_KEY_ID: ridgeline
-    AWS_SECRET_ACCESS_KEY: ${CLUSTER_SECRET:-for-a-trial}
-    AWS_DEFAULT_REGION: us-east-1
-  depends_on:
-    postgres: { condition: service_healthy }
-    s3: { condition: service_started }
-    dask-worker: { condition: service_started }
-
 services:
   ridgeline:
     <<: *ridgeline
@@ -56,11 +39,25 @@ services:
     ports: ["127.0.0.1:8080:80"]
     configs: [{ source: balancer, target: /etc/nginx/conf.d/default.conf }]
     depends_on:
-      replica-1: { condition: service_healthy }
-      replica-2: { condition: service_healthy }
+      replica: { condition: service_healthy }
 
-  replica-1: *replica
-  replica-2: *replica
+  replica:
+    <<: *cluster-part
+    environment:
+      <<: *access
+      RIDGELINE_MODELS_DIR: s3://models
+      RIDGELINE_DATABASE_URL: postgresql://ridgeline:${CLUSTER_SECRET:-for-a-trial}@postgres/ridgeline
+      RIDGELINE_DATA_ROOT: /data
+      RIDGELINE_SCHEDULER: tcp://scheduler:8786
+      AWS_ENDPOINT_URL: http://s3:9000
+      AWS_ACCESS_KEY_ID: ridgeline
+      AWS_SECRET_ACCESS_KEY: ${CLUSTER_SECRET:-for-a-trial}
+      AWS_DEFAULT_REGION: us-east-1
+    depends_on:
+      postgres: { condition: service_healthy }
+      s3: { condition: service_started }
+      dask-worker: { condition: service_started }
+    deploy: { replicas: 2 }
 
   postgres:
     profiles: [cluster]
@@ -100,18 +97,16 @@ services:
 configs:
   balancer:
     content: |
-      upstream replicas {
-        server replica-1:8000;
-        server replica-2:8000;
-        keepalive 32;
-      }
+      # Docker's resolver. A replica that is made anew gets a new address.
+      resolver 127.0.0.11 valid=2s ipv6=off;
       server {
         listen 80;
         client_max_body_size 0;
         location / {
-          proxy_pass http://replicas;
+          # nginx looks a name up again only if it is in a variable.
+          set $$replicas replica:8000;
+          proxy_pass http://$$replicas;
           proxy_http_version 1.1;
-          proxy_set_header Connection "";
           proxy_set_header Host $$http_host;
           proxy_request_buffering off;
           proxy_connect_timeout 2s;

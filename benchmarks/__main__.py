@@ -8,12 +8,13 @@ from functools import partial
 
 import psutil
 
-from benchmarks import budgets, formats, operations, reading, scaling, serving, training
+from benchmarks import budgets, costly, formats, operations, reading, scaling, serving, training
 from benchmarks.cases import HEADLINES, others
 
 PARTS = {
     "training": partial(training.report, lambda: HEADLINES),
     "serving": serving.report,
+    "costly": costly.report,
     "budgets": budgets.report,
     "models": partial(training.report, others),
     "formats": formats.report,

@@ -4,6 +4,7 @@ with Server(api_keys="secret", workers=2) as server:
     server.client.get("/models")
 """
 
+import http.client
 import os
 import shutil
 import signal
@@ -108,16 +109,27 @@ class Server(Process):
 
     started = set()  # noqa: RUF012  (all that are in use)
 
-    def __init__(self, workers=1, command=None, prefix=(), env=None, cwd=ROOT, **settings):
+    def __init__(
+        self, workers=1, command=None, prefix=(), env=None, cwd=ROOT, host="127.0.0.1", **settings
+    ):
         super().__init__()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{host}:{self.port}"
         self.settings = {"models_dir": self.folder / "models", **settings}
         self.models_dir = self.settings["models_dir"]
         self.temporary = self.folder / "tmp"
         self.temporary.mkdir()
         self.env = {"TMPDIR": str(self.temporary), **(env or {})}
         program = command or [sys.executable, "-m", "app", "serve"]
-        self.command = [*prefix, *program, "--port", self.port, "--workers", workers]
+        self.command = [
+            *prefix,
+            *program,
+            "--port",
+            self.port,
+            "--workers",
+            workers,
+            "--host",
+            host,
+        ]
         self.workers = workers
         self.cwd = cwd
         self.client = self.connect()
@@ -145,12 +157,17 @@ class Server(Process):
         self.started.add(self)
         self.wait_until(lambda: all(self._answers(until) for _ in range(5 * self.workers - 4)))
 
+    def move_to(self, host):
+        """Its next start listens at this address."""
+        self.command[-1] = host
+        self.url = self.client.base_url = f"http://{host}:{self.port}"
+
     def kill(self):
         return self.stop(signal.SIGKILL)
 
-    def run(self, *arguments):
+    def run(self, *arguments, prefix=()):
         """Another `ridgeline` command, with this server's settings."""
-        command = [sys.executable, "-m", "app", *map(str, arguments)]
+        command = [*prefix, sys.executable, "-m", "app", *map(str, arguments)]
         return subprocess.run(
             command, env=self.environment(), cwd=ROOT, capture_output=True, text=True, timeout=120
         )
@@ -159,3 +176,13 @@ class Server(Process):
         with suppress(httpx.TransportError):
             return self.client.get(path, headers={"Connection": "close"}).status_code == 200
         return False
+
+
+def exchange(server, wire):
+    """Sends bytes as they are, and returns the status and the body of the first answer."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE) as connection:
+        with suppress(ConnectionError):  # the server may answer and close before it has read all
+            connection.sendall(wire)
+        with http.client.HTTPResponse(connection) as response:
+            response.begin()
+            return response.status, response.read()

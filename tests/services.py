@@ -21,7 +21,7 @@ def program(name, *places):
     return shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
 
 
-def _listens(port):
+def listens(port):
     with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):
         return True
     return False
@@ -93,7 +93,7 @@ class S3(Process):
         serve = [self._rclone, "serve", "s3", self.folder / "data", "--config", os.devnull]
         place = ["--addr", f"127.0.0.1:{self.port}", "--auth-key", "test,test-secret"]
         self.launch([*serve, *place, "--dir-cache-time", "500us"])  # at 0 it spins
-        self.wait_until(lambda: _listens(self.port))
+        self.wait_until(lambda: listens(self.port))
 
     def new_bucket(self):
         """The `s3://` URL of an empty bucket."""
@@ -107,25 +107,30 @@ class S3(Process):
 
 
 class _DaskPart(Process):
-    def __init__(self, arguments, env):
+    def __init__(self, arguments, env, has_ridgeline=True):
         super().__init__()
         self._arguments = arguments
         self._env = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(self.folder)} | env
+        if not has_ridgeline:  # its name is taken by an empty module
+            (self.folder / "app.py").touch()
+            self._env["PYTHONPATH"] = str(self.folder)
 
     def start(self):
         kind, *rest = self._arguments(self.port)
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", *rest, *local]
-        self.launch(command, env=self._env, cwd=ROOT)
+        self.launch(command, env=self._env, cwd=self.folder)
         self.wait_until(lambda: "Registered to" in self.log or "Scheduler at" in self.log)
 
 
 class Dask:
     """A scheduler at `address`, and `workers`: one process each, so `stop(SIGKILL)` kills one."""
 
-    def __init__(self, workers=2, threads=1, env=None):
+    def __init__(self, workers=2, threads=1, env=None, has_ridgeline=True):
         self._count, self._threads, self._env = workers, threads, env or {}
-        self._scheduler = _DaskPart(lambda port: ["scheduler", "--port", port], self._env)
+        self._scheduler = _DaskPart(
+            lambda port: ["scheduler", "--port", port], self._env, has_ridgeline
+        )
         self.address = f"tcp://127.0.0.1:{self._scheduler.port}"
         self.workers = []
 
@@ -147,7 +152,9 @@ class Dask:
     def parts(self):
         return [*self.workers, self._scheduler]
 
-    def add_worker(self):
+    def add_worker(self, has_ridgeline=True):
         arguments = ["worker", self.address, "--no-nanny", "--nthreads", self._threads]
-        worker = _DaskPart(lambda port: [*arguments, "--worker-port", port], self._env)
+        worker = _DaskPart(
+            lambda port: [*arguments, "--worker-port", port], self._env, has_ridgeline
+        )
         self.workers.append(worker.__enter__())

@@ -34,7 +34,7 @@ class LoadedModel(NamedTuple):
 
 
 class RecentModels:
-    """The models used last, up to a size. One that is larger than that is held beside them."""
+    """The models used last, up to a size. A larger one is held only until the next is added."""
 
     def __init__(self, max_bytes: int) -> None:
         self._models: LRUCache[str, LoadedModel] = LRUCache(max_bytes, attrgetter("size"))
@@ -52,6 +52,7 @@ class RecentModels:
         if loaded.size > self._models.maxsize:
             self._oversized = {loaded.model.id: loaded}
         else:
+            self._oversized = {}
             self._models[loaded.model.id] = loaded
 
     def remove(self, model_id: str) -> None:

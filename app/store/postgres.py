@@ -41,8 +41,12 @@ class Postgres(Database):
             create_engine(url, pool_pre_ping=True, pool_timeout=_POOL_SECONDS, hide_parameters=True)
         )
         event.listen(self._engine, "do_connect", _connect)
-        self._migrate()
-        self.poll()
+        try:
+            self._migrate()
+            self.poll()
+        except BaseException:
+            self.close()
+            raise
 
     def poll(self) -> int:
         asked_at = time.monotonic()

@@ -15,7 +15,7 @@ import psutil
 from app.errors import RidgelineError, UnavailableError
 from app.runtime.logs import report_fault, request_id
 from app.runtime.monitoring import PoolMetrics
-from app.workers.protocol import Call
+from app.workers.protocol import Call, detached
 from app.workers.worker import Limits, Worker
 
 _RETRY_SECONDS = 2
@@ -88,7 +88,7 @@ class Pool:
             try:
                 return asyncio.run_coroutine_threadsafe(answerer(question), loop).result()
             except RidgelineError as error:
-                return error
+                return detached(error)
 
         started, outcome = time.perf_counter(), "failed"
         try:

@@ -41,6 +41,12 @@ class Failure(NamedTuple):
     error: RidgelineError
 
 
+def detached(error: RidgelineError) -> RidgelineError:
+    """The error alone. Importing Dask makes pickle take its causes too, which may be huge."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
+
+
 def out_of_memory(setting: str = "MAX_WORKER_BYTES") -> TooLargeError:
     """The error for a call that passes a limit of memory by itself."""
     detail = (

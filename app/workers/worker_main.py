@@ -11,7 +11,7 @@ from typing import Any
 
 from app.errors import RidgelineError
 from app.runtime.logs import configure_logs, flush_logs, internal_error, request_id
-from app.workers.protocol import Call, Failure, Question, Success, out_of_memory
+from app.workers.protocol import Call, Failure, Question, Success, detached, out_of_memory
 
 _NICENESS = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # a JSON table is very many lists, none of them garbage
@@ -73,7 +73,7 @@ def _run(connection: Connection, call: Call) -> Success | Failure:
     try:
         return Success(call.function(questions.ask, *call.arguments))
     except RidgelineError as error:
-        return Failure(error)
+        return Failure(detached(error))
     except MemoryError:
         return Failure(out_of_memory())
     except Exception as error:

@@ -114,6 +114,7 @@ def test_without_keys_this_machine_and_its_page_are_served(client, host):
     assert client.post("/fit", json=line(), headers=headers).status_code == 201
 
 
+@pytest.mark.slow
 def test_open_admits_peers_but_only_listed_hosts_and_origins(serve):
     client = serve(open="true", allowed_hosts="models.example", cors_origins=FRONT).client
     headers = {"Host": "models.example", "Origin": FRONT, **ELSEWHERE}
@@ -121,3 +122,24 @@ def test_open_admits_peers_but_only_listed_hosts_and_origins(serve):
     assert client.get("/models", headers=ELSEWHERE).status_code == 200
     refused(client.get("/models", headers={"Host": "other.example"}), 403, "host_not_allowed")
     refused(client.post("/fit", headers={"Origin": "http://a.example"}), 403, "origin_not_allowed")
+
+
+def test_a_page_may_send_and_read_binary_tensors(keyed):
+    name = "inference-header-content-length"
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": name}
+    with bearer(keyed, None) as nobody:
+        preflight = nobody.options("/v2/models/a/infer", headers={"Origin": FRONT} | asked)
+        refusal = nobody.post("/v2/models/a/infer", headers={"Origin": FRONT})
+    assert preflight.status_code == 200
+    assert name in refusal.headers["access-control-expose-headers"].lower()
+    assert refusal.json()["error"] == refusal.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("path", "allowed"),
+    [("/aliases/a", "DELETE, GET, PUT"), ("/models/a", "DELETE, GET"), ("/predict", "POST")],
+)
+def test_a_405_names_every_method_of_the_path(client, path, allowed):
+    answer = client.patch(path)
+    refused(answer, 405, "method_not_allowed")
+    assert answer.headers["allow"] == allowed

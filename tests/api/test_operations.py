@@ -44,6 +44,7 @@ def pair():
         assert server.kill() == [], "workers outlived their supervisor"
 
 
+@pytest.mark.slow
 def test_two_workers_see_each_change_on_the_next_request(pair):
     for one, other in (pair, pair[::-1]):
         ids = {slope: fit(one, slope) for slope in (2, 3)}
@@ -56,6 +57,7 @@ def test_two_workers_see_each_change_on_the_next_request(pair):
         refused(predict(other, "live"), 404, "model_not_found")
 
 
+@pytest.mark.slow
 def test_any_worker_answers_for_and_cancels_any_job(pair):
     one, other = pair
     location = start_long_job(one)
@@ -67,6 +69,7 @@ def test_any_worker_answers_for_and_cancels_any_job(pair):
     assert total(other, "ridgeline_fit_seconds_count", outcome="cancelled") == 1
 
 
+@pytest.mark.slow
 def test_metrics_add_up_over_workers(pair):
     model_id, labels = fit(pair[0]), {"method": "POST", "route": "/predict", "status": "200"}
     before = total(pair[0], "ridgeline_requests_total", **labels)
@@ -129,6 +132,7 @@ def test_the_serving_process_loads_no_solver(client, server):
         ({"database_url": "postgresql://me:hunter2@127.0.0.1:{port}/db"}, "Cannot open the store"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_setting_stops_the_start_with_a_sentence(settings, words):
     server = Server(**settings)
     server.settings |= {name: text.format(port=server.port) for name, text in settings.items()}
@@ -142,6 +146,7 @@ def test_a_bad_setting_stops_the_start_with_a_sentence(settings, words):
     assert "hunter2" not in result.stderr
 
 
+@pytest.mark.slow
 def test_uvicorn_serves_the_app_too(serve):
     client = serve(command=[sys.executable, "-m", "uvicorn", "app.main:app"]).client
     assert slope_of(client, fit(client)) == 2

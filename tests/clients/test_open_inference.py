@@ -97,6 +97,20 @@ def test_a_narrow_float_is_its_level_and_a_number_keeps_its_value(peer, client, 
         np.testing.assert_allclose(found, expected, rtol=1e-12)
 
 
+@either_way
+@pytest.mark.parametrize("compression", ["gzip", "deflate"])
+def test_takes_a_compressed_body(peer, case, binary, compression):
+    inputs = tensors(case, binary)
+    result = peer.infer(case.model["id"], inputs, request_compression_algorithm=compression)
+    assert result.as_numpy("predictions").tolist() == case.answer["predictions"]
+
+
+@pytest.mark.parametrize("path", ["/v2/nothing", "/v2/models/a/versions/1", "/v2/models/a/infer"])
+def test_every_refusal_has_the_protocols_field(client, path):
+    problem = client.get(path).json()
+    assert problem["error"] == problem["detail"]
+
+
 def test_the_client_reads_our_errors(peer, case):
     with pytest.raises(InferenceServerException, match=r"^\[422\] The table has no column 'size'"):
         peer.infer(case.model["id"], tensors(case)[1:])
@@ -131,6 +145,7 @@ def test_takes_nested_data(infer):
         ({"inputs": [ONE | {"parameters": {"binary_data_size": 16}}]}, "invalid_tensor"),
         ({"inputs": [ONE | {"parameters": {"binary_data_size": "all"}}]}, "invalid_tensor"),
         ({"outputs": [{"name": "prediction"}]}, "unknown_output"),
+        ({"parameters": {"keep": "x0"}}, "inapplicable_option"),
         ({"parameters": {"intervals": 0.9}}, "unknown_option"),
     ],
 )

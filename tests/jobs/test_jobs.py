@@ -100,6 +100,7 @@ def test_the_queue_is_bounded_and_moves_on(small):
     assert ended(client, waiting)["status"] == "succeeded"
 
 
+@pytest.mark.slow
 def test_hanging_up_cancels_the_fit(small):
     with ThreadPoolExecutor(1) as threads:
         waiting = threads.submit(long_fit, small.client, timeout=httpx.Timeout(60, read=3))
@@ -130,6 +131,7 @@ def test_a_killed_worker_fails_its_job_alone(small):
     assert ended(small.client, waiting)["status"] == "succeeded"
 
 
+@pytest.mark.slow
 def test_workers_that_die_idle_fail_nothing(small):
     victims = eventually(lambda: len(found := workers(small)) == 2 and found)
     for process in (victims[0].parent(), *victims):  # the process that they are forked from, too
@@ -142,6 +144,7 @@ def test_workers_that_die_idle_fail_nothing(small):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.slow
 def test_no_job_upload_or_worker_outlives_its_server(small, how):
     locations = [start_long_job(small.client), start_long_job(small.client)]
     job_when(small.client, locations[0], "running")
@@ -153,6 +156,7 @@ def test_no_job_upload_or_worker_outlives_its_server(small, how):
     assert spooled(small) == []
 
 
+@pytest.mark.slow
 def test_sigterm_lets_a_request_finish(serve):
     server = serve(shutdown_seconds=60)
 
@@ -170,6 +174,7 @@ def test_sigterm_lets_a_request_finish(serve):
     assert list(server.temporary.glob("ridgeline-*/*")) == []
 
 
+@pytest.mark.slow
 def test_a_fit_past_its_time_fails_and_its_job_is_forgotten(serve):
     client = serve(max_fit_seconds=2, keep_jobs_seconds=2).client
     location = start_long_job(client)

@@ -14,6 +14,8 @@ import pytest
 from tests.journeys import CSV, fit, refused, slope_of
 from tests.servers import Server
 
+pytestmark = pytest.mark.slow
+
 MAX_BODY, MAX_MEMORY = 100_000_000, 600_000_000
 MEGABYTE = b"1,2\n" * 250_000
 

@@ -12,6 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.store import schema
+from app.store.format import VERSION
 from app.store.opening import open_database
 from tests.journeys import ASYNC, ended, fit, line, listed, predict, refused, slope_of
 from tests.servers import ROOT, eventually
@@ -32,6 +33,7 @@ def is_plain(value):
     return value is None or type(value) in (str, int, float, bool)
 
 
+@pytest.mark.slow
 def test_everything_survives_a_kill(either):
     client = either.client
     fitted = [client.post(path, files=HOUSES, data=options) for path, options, _ in KINDS]
@@ -63,7 +65,7 @@ def test_everything_survives_a_kill(either):
 def test_a_file_holds_versioned_plain_data(either, path, options, _):
     model_id = either.client.post(path, files=HOUSES, data=options).json()["id"]
     data = joblib.load(either.file(model_id))
-    assert data["format"] == 1
+    assert data["format"] == VERSION
     assert is_plain(data)
 
 
@@ -133,6 +135,7 @@ def test_the_cache_is_bounded_and_models_come_back(either):
     assert 0 < float(metrics.partition("\nridgeline_model_cache_bytes ")[2].split()[0]) <= 50_000
 
 
+@pytest.mark.slow
 def test_a_backup_restores_what_was_deleted_or_damaged(either, tmp_path):
     client = either.client
     deleted, damaged = fit(client, 4), fit(client, 5)
@@ -159,6 +162,7 @@ def test_the_migrations_arrive_at_the_schema(either):
 
 
 @pytest.mark.parametrize("back_end", ["local", "cluster"])
+@pytest.mark.slow
 def test_processes_that_start_together_migrate_once(request, tmp_path, back_end):
     url = request.getfixturevalue("postgres").new_database() if back_end == "cluster" else None
     script = (

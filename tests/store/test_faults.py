@@ -27,11 +27,11 @@ def churn(server, kept, deleted, slopes):
                 deleted.add(model_id)
 
 
-@pytest.mark.parametrize("rounds", [3, pytest.param(100, marks=pytest.mark.slow)])
-def test_kill_9_loses_nothing_acknowledged_and_leaves_nothing_half_done(serve, rounds):
+@pytest.mark.slow
+def test_kill_9_loses_nothing_acknowledged_and_leaves_nothing_half_done(serve):
     server, moments = serve(helper_workers=1), random.Random(0)
     kept, deleted, slopes, checked = {}, set(), itertools.count(1), set()
-    for _ in range(rounds):
+    for _ in range(100):
         with ThreadPoolExecutor(3) as threads:
             before = len(deleted)
             clients = [threads.submit(churn, server, kept, deleted, slopes) for _ in range(3)]
@@ -57,6 +57,7 @@ def test_kill_9_loses_nothing_acknowledged_and_leaves_nothing_half_done(serve, r
     eventually(lambda: files() == {f"{model_id}.joblib" for model_id in stored})
 
 
+@pytest.mark.slow
 def test_a_lost_catalogue_is_rebuilt_from_the_files(serve):
     server = serve()
     ids = [fit(server.client, slope, name=f"n{slope}") for slope in (2, 3, 4, 5)]
@@ -93,6 +94,7 @@ def fill(disk, leaving=0):
         file.truncate(file.tell() - leaving)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_a_clear_error_and_harms_nothing(small_disk, serve):
     server = serve(models_dir=small_disk / "models", env={"TMPDIR": str(small_disk)})
     client = server.client

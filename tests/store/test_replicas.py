@@ -19,6 +19,8 @@ from tests.journeys import (
 )
 from tests.servers import Server, eventually, is_running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def replicas(cluster_settings):

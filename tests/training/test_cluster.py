@@ -12,6 +12,8 @@ from tests.servers import Server, eventually, free_port
 from tests.services import Dask
 from tests.training.calls import Calls, slopes
 
+pytestmark = pytest.mark.slow
+
 ROWS, FILES = 24_000, 4
 REQUESTS = {
     "auto": ("/cv", {"test_size": 0.2}),
@@ -113,15 +115,22 @@ def long_search():
     return {"source": "shops/*.parquet", **request("L1 logistic")[1], "alphas": None}
 
 
-def start_and_wait_for_tasks(client, search):
-    location = client.post("/cv", json=search, headers=ASYNC).headers["location"]
-    eventually(lambda: 0.56 < client.get(location).json()["progress"] < 0.85)
+def start_and_wait_for_tasks(client, dask, search):
+    """Returns once the workers have done some of the search's several hundred tasks."""
+    with Client(dask.address, set_as_default=False) as watcher:
+
+        def tasks_so_far():
+            return watcher.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+        before = tasks_so_far()
+        location = client.post("/cv", json=search, headers=ASYNC).headers["location"]
+        eventually(lambda: tasks_so_far() > before + 40)
     return location
 
 
 def test_a_killed_dask_worker_changes_nothing(api, on_dask, dask_cluster):
     search = long_search() | {"alphas": np.geomspace(100, 1, 20).tolist()}
-    location = start_and_wait_for_tasks(on_dask, search)
+    location = start_and_wait_for_tasks(on_dask, dask_cluster, search)
     dask_cluster.workers[-1].stop(signal.SIGKILL)
     still_running = on_dask.get(location).json()["status"] == "running"
     job = ended(on_dask, location)
@@ -132,7 +141,7 @@ def test_a_killed_dask_worker_changes_nothing(api, on_dask, dask_cluster):
 
 
 def test_cancelling_leaves_no_task_on_the_cluster(on_dask, dask_cluster):
-    location = start_and_wait_for_tasks(on_dask, long_search())
+    location = start_and_wait_for_tasks(on_dask, dask_cluster, long_search())
     assert on_dask.delete(location).json()["status"] == "cancelled"
     with Client(dask_cluster.address, set_as_default=False) as dask:
 
@@ -146,7 +155,7 @@ def test_cancelling_leaves_no_task_on_the_cluster(on_dask, dask_cluster):
 def test_losing_the_scheduler_fails_the_job(root, serve):
     with Dask(workers=1) as dask:
         client = serve(data_root=root, scheduler=dask.address).client
-        location = start_and_wait_for_tasks(client, long_search())
+        location = start_and_wait_for_tasks(client, dask, long_search())
         dask.parts[-1].stop(signal.SIGKILL)
         assert ended(client, location)["error"]["code"] == "scheduler_unavailable"
 
@@ -162,3 +171,18 @@ def test_a_scheduler_that_is_down_is_a_503(root, serve):
     client = serve(data_root=root, scheduler=f"tcp://127.0.0.1:{free_port()}").client
     answer = client.post("/fit", json={"source": "shops/*", "target": "y"})
     refused(answer, 503, "scheduler_unavailable")
+
+
+def test_a_cluster_that_cannot_work_is_a_503_that_says_why(root, serve):
+    def refusal():
+        answer = client.post("/fit", json={"source": "shops/*", "target": "y"})
+        return refused(answer, 503, "scheduler_unavailable")["detail"]
+
+    with Dask(workers=0) as dask:
+        client = serve(data_root=root, scheduler=dask.address).client
+        assert "no workers" in refusal()
+        dask.add_worker(has_ridgeline=False)
+        assert "Install this version of Ridgeline" in refusal()
+    with Dask(workers=1, has_ridgeline=False) as dask:
+        client = serve(data_root=root, scheduler=dask.address).client
+        assert "Install this version of Ridgeline" in refusal()

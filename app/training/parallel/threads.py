@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 CORES: int = cpu_count()
 _NAME = "training"
+_TASKS_AT_ONCE = 4 * CORES  # or finished summaries would pile up behind a slow one
 
 threadpool_limits(1)
 
@@ -35,6 +36,6 @@ def spread(
 
 
 def run_here(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-    # A few at a time, so that finished summaries do not pile up behind a slow one.
-    for start in range(0, len(tasks), 4 * CORES):
-        yield from spread(operator.call, tasks[start : start + 4 * CORES], len(tasks) > 1)
+    """Runs tasks on this machine's threads, and yields their results in order."""
+    for start in range(0, len(tasks), _TASKS_AT_ONCE):
+        yield from spread(operator.call, tasks[start : start + _TASKS_AT_ONCE], len(tasks) > 1)
