@@ -13,10 +13,11 @@ from app.tables.formats.buffers import damaged
 from app.tables.limits import check_unpacked
 
 GZIP_MAGIC = b"\x1f\x8b"
-# Other one-byte encodings are left out: in a table's few letters, m² would be taken for Cyrillic.
+# In a table's few letters, each further encoding takes some Western files for its own: m² would
+# be Cyrillic, and Füße Big5.
 _DETECTED = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
-    *("gb18030", "big5", "cp932", "cp949"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030", "cp932"),
 ]
 _NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 _PIECE_BYTES = 1 << 20
