@@ -1,5 +1,6 @@
 """Opens a table for training: its columns' roles, types and levels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from app.contract.documents import Notice
@@ -32,11 +33,18 @@ class OpenTable:
 
 
 def open_table(
-    raw: RawTable | Source, options: TrainOptions, run: Map, progress: Progress
+    raw: RawTable | Source,
+    options: TrainOptions,
+    run: Map,
+    progress: Progress,
+    implied: Collection[str] = (),
 ) -> OpenTable:
-    """Reads the columns that have a role, and leaves out what is not data."""
+    """Reads the columns that have a role, and leaves out what is not data.
+
+    The `implied` features were not named by the user, and so may still be row labels.
+    """
     raw = raw.having(named_columns(options))
-    roles = _roles(raw, options)
+    roles = _roles(raw, options, implied)
     wanted = Wanted(
         names=roles.columns,
         features=set(roles.features),
@@ -63,9 +71,9 @@ def open_table(
     return OpenTable(roles, chunks, levels, notices, inferred.row_map)
 
 
-def _roles(raw: RawTable | Source, options: TrainOptions) -> Roles:
+def _roles(raw: RawTable | Source, options: TrainOptions, implied: Collection[str]) -> Roles:
     try:
-        return assign_roles(raw.names, options)
+        return assign_roles(raw.names, options, implied)
     except InvalidError as error:
         if error.code != "missing_column" or not raw.doubted_names:
             raise

@@ -1,6 +1,6 @@
 """Which column plays which part, from the header alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from app.contract.options import CvOptions, TrainOptions
@@ -50,8 +50,10 @@ def named_columns(options: TrainOptions) -> list[str]:
     return [*filter(None, [options.target]), *(name for names in lists for name in names or ())]
 
 
-def assign_roles(header: Sequence[str], options: TrainOptions) -> Roles:
-    """Matches the names in `options` to the header's."""
+def assign_roles(
+    header: Sequence[str], options: TrainOptions, implied: Collection[str] = ()
+) -> Roles:
+    """Matches the names in `options` to the header's. The user did not insist on the `implied`."""
     finder = ColumnFinder(header)
     if options.target is None:
         detail = f"Set target to the column to predict, one of {str(list(header))[:500]}."
@@ -74,7 +76,7 @@ def assign_roles(header: Sequence[str], options: TrainOptions) -> Roles:
     skipped = {*special.values(), cluster}.difference(chosen)
     skipped.update(finder.find_all(options.exclude, "exclude"))
     features = [n for n in (header if options.features is None else chosen) if n not in skipped]
-    insisted = {*chosen, *categorical, *numeric}
+    insisted = set(chosen).difference(implied) | categorical | numeric
     categorical &= set(features)
     if groups:
         categorical.add(groups)
