@@ -11,7 +11,7 @@ Label = str | bool | int | float
 Metrics = dict[str, float | None]
 
 
-class Feature(TypedDict):
+class ColumnDocument(TypedDict):
     name: str
     type: ColumnType
     levels: NotRequired[list[str]]
@@ -31,6 +31,8 @@ class Params(TypedDict):
     scale: Literal["standard", "l2", "none"]
     fit_intercept: bool
     quantile: NotRequired[float]
+    transform: NotRequired[str]
+    smear: NotRequired[float]
     positive: NotRequired[Label]
     weights: NotRequired[str]
     weight_kind: NotRequired[Literal["relative", "count"]]
@@ -61,6 +63,7 @@ class Comparison(TypedDict):
     score: float | None
     se: float | None
     test: Metrics | None
+    formula: NotRequired[str | None]  # under `shape=auto`; null for the plain model
 
 
 class CrossValidation(TypedDict):
@@ -108,8 +111,9 @@ class ModelDocument(TypedDict):
     model: ModelName
     created_at: str
     target: str
+    formula: NotRequired[str | None]
     classes: NotRequired[list[Label]]
-    features: list[Feature]
+    features: list[ColumnDocument]
     intercept: float
     coefficients: dict[str, float]
     importance: list[Importance]

@@ -2,6 +2,7 @@
 
 from app.arrays import Floats
 from app.contract.documents import Label
+from app.design.expansion import PlainColumns
 from app.design.expression import (
     Column,
     Computation,
@@ -14,6 +15,7 @@ from app.design.expression import (
     Sum,
 )
 from app.design.links import Link
+from app.errors import InvalidError
 from app.model.model import Model
 from app.model.response import Amount, Response, TwoClasses
 from app.tables.levels import Levels
@@ -43,15 +45,21 @@ def class_labels(response: Response) -> tuple[Label, ...] | None:
 
 def _linear_predictor(model: Model) -> Sum:
     design = model.design
+    if not isinstance(design.expansion, PlainColumns):
+        raise InvalidError("not_exportable", "A formula cannot be exported yet.", "format")
     terms: list[Expression] = [Constant(float(model.baseline))]
     for position, field in enumerate(design.schema.numbers):
         slope, mean = float(model.slopes[position]), float(design.number_means[position])
         if slope != 0:
-            terms.append(_number_term(field, slope, mean, had_gaps=bool(design.gaps[position])))
+            terms.append(
+                _number_term(
+                    field, slope, mean, had_gaps=bool(design.expansion.inputs.gaps[position])
+                )
+            )
     for position, field in enumerate(design.schema.categories):
         effects = model.level_effects[position][:-1]  # the last is that of an unknown level
         if effects.any():
-            terms.append(_category_term(field, design.levels[position], effects))
+            terms.append(_category_term(field, design.expansion.inputs.levels[position], effects))
     return Sum(tuple(terms))
 
 

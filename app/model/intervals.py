@@ -33,19 +33,23 @@ class StudentIntervals:
     origin: Floats  # of each slot: 0 with an intercept, else its mean
     floor: float
     degrees: float
-    category: str | None = None
+    category: int | None = None
     level_variances: Floats | None = None  # last, that of an unknown level
 
     def slots_in_use(self, design: Design) -> Bools:
         """Those on which the width depends, even if their coefficient happens to be zero."""
         used = np.asarray(self.root.any(axis=1))
         if self.category is not None:
-            used[design.category_slots[design.schema.positions[self.category]]] = True
+            used[design.expansion.category_slots[self.category]] = True
         return used
 
-    def select(self, slots: Ints) -> "StudentIntervals":
-        """For a design of only these slots, among which are all that are in use."""
-        return replace(self, root=self.root[slots], origin=self.origin[slots])
+    def select(self, design: Design, slots: Ints) -> "StudentIntervals":
+        """For a design of only these of its slots, among which are all that are in use."""
+        category = self.category
+        if category is not None:
+            earlier = [run.start for run in design.expansion.category_slots[:category]]
+            category = int(np.isin(earlier, slots).sum())
+        return replace(self, root=self.root[slots], origin=self.origin[slots], category=category)
 
     def limits(self, design: Design, rows: Encoded, predictions: Floats, coverage: float) -> Limits:
         from scipy.special import stdtrit  # here, so that serving starts without scipy
@@ -55,9 +59,9 @@ class StudentIntervals:
         for start in range(0, len(variances), step):
             some = slice(start, start + step)
             block = Encoded(rows.deviations[some], [levels[some] for levels in rows.levels])
-            variances[some] += np.square((design.expand(block) + self.origin) @ self.root).sum(1)
+            variances[some] += np.square((design.as_matrix(block) + self.origin) @ self.root).sum(1)
         if self.category is not None and self.level_variances is not None:
-            variances += self.level_variances[rows.levels[design.schema.positions[self.category]]]
+            variances += self.level_variances[rows.levels[self.category]]
         half_widths = -stdtrit(self.degrees, (1 - coverage) / 2) * np.sqrt(variances)
         return Limits(predictions - half_widths, predictions + half_widths)
 

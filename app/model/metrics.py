@@ -1,77 +1,83 @@
 """Weighted metrics, as scikit-learn defines them, in a form that adds up over chunks of rows.
 
-Predictions come as a row for each model. A logistic model's are log-odds, against a y of 0 or 1.
+y, weights    (rows,)
+predictions   (fits, rows); of a two-class model the log-odds, against a y of 0 or 1
 """
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from app.arrays import Floats
 from app.contract.documents import Metrics
-from app.contract.families import FAMILIES, ModelName
 
 Tally = dict[str, Any]  # sums; for AUC, a list of pieces
 HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy"})
 CLASS_METRICS = ("log_loss", "auc", "accuracy")
 
+_NO_VARIANCE = 1e-14  # of the sum of squares: what rounding leaves of a constant's variance
+# The metrics that are a mean over the rows, from y, the predictions and the quantile.
 _ROW_VALUES: dict[str, Callable[[Floats, Floats, float], Floats]] = {
-    "mse": lambda y, fitted, _: np.square(y - fitted),
-    "mae": lambda y, fitted, _: np.abs(y - fitted),
-    "pinball": lambda y, fitted, level: (y - fitted) * (level - (y < fitted)),
-    "log_loss": lambda y, fitted, _: np.logaddexp(0, (1 - 2 * y) * fitted),
-    "accuracy": lambda y, fitted, _: ((fitted > 0) == y) * 1.0,
+    "mse": lambda y, predictions, _: np.square(y - predictions),
+    "mae": lambda y, predictions, _: np.abs(y - predictions),
+    "pinball": lambda y, predictions, quantile: (y - predictions) * (quantile - (y < predictions)),
+    "log_loss": lambda y, log_odds, _: np.logaddexp(0, (1 - 2 * y) * log_odds),
+    "accuracy": lambda y, log_odds, _: ((log_odds > 0) == y).astype(float),
 }
+_MADE_FROM = {"rmse": "mse", "r2": "mse"}
 
 
 def defined(value: float) -> float | None:
+    """The value as a document holds it."""
     return float(value) if math.isfinite(value) else None
 
 
-class Meter(NamedTuple):
-    """Measures `names`. A `resolution` rounds log-odds, which bounds the size of an AUC tally."""
+@dataclass(frozen=True)
+class Meter:
+    """Measures the metrics `names`."""
 
     names: tuple[str, ...]
-    level: float = 0.5
-    resolution: float = 0.0
+    quantile: float = 0.5  # of the pinball loss
+    auc_resolution: float = 0.0  # rounds the log-odds, which bounds the size of a tally
+    # Turns y and the linear predictors into what is measured, if they are not that already.
+    to_units: Callable[[Floats, Floats], tuple[Floats, Floats]] | None = None
 
-    @classmethod
-    def of(cls, model: ModelName, level: float, resolution: float = 0.0) -> "Meter":
-        """The metrics that a model reports."""
-        if FAMILIES[model].loss == "logistic":
-            return cls(CLASS_METRICS, level, resolution)
-        return cls(("mse", "rmse", "mae", "r2", *["pinball"] * (model == "quantile")), level)
+    def row_values(self, name: str, y: Floats, predictions: Floats) -> Floats:
+        return _ROW_VALUES[name](y, predictions, self.quantile)
 
-    def row_values(self, name: str, y: Floats, fitted: Floats) -> Floats:
-        return _ROW_VALUES[name](y, fitted, self.level)
-
-    def tally(self, y: Floats, weights: Floats, fitted: Floats) -> Tally:
+    def tally(self, y: Floats, weights: Floats, predictions: Floats) -> Tally:
         """For R² to keep its digits, y should be measured from one of its own values."""
+        if self.to_units is not None:
+            y, predictions = self.to_units(y, predictions)
         sums: Tally = {"weight": weights.sum()}
-        for name in {"mse" if name in ("rmse", "r2") else name for name in self.names} - {"auc"}:
-            sums[name] = self.row_values(name, y, fitted) @ weights
+        with np.errstate(over="ignore"):  # what overflows is reported as null
+            for name in {_MADE_FROM.get(name, name) for name in self.names} - {"auc"}:
+                sums[name] = self.row_values(name, y, predictions) @ weights
         if "r2" in self.names:
             sums["y"], sums["y²"] = weights @ y, (weights * y) @ y
         if "auc" in self.names:
-            if self.resolution:
-                fitted = np.round(fitted / self.resolution)
-            sums["ranks"] = [[_ranks(row, weights * y, weights * (1 - y)) for row in fitted]]
+            if self.auc_resolution:
+                predictions = np.round(predictions / self.auc_resolution)
+            sums["ranks"] = [[_ranks(row, weights * y, weights * (1 - y)) for row in predictions]]
         return sums
 
     def value(self, name: str, sums: Tally) -> Floats:
-        """The metric of each model; NaN where it is not defined."""
+        """The metric of each fit; NaN where it is not defined."""
         if name == "auc":
             return np.array([_auc(pieces) for pieces in zip(*sums["ranks"], strict=True)])
         if name == "r2":
-            spread = sums["y²"] - sums["y"] ** 2 / sums["weight"]
-            return np.array(1 - sums["mse"] / (spread if spread > 1e-14 * sums["y²"] else np.nan))
+            about_mean = sums["y²"] - sums["y"] ** 2 / sums["weight"]
+            varies = about_mean > _NO_VARIANCE * sums["y²"]
+            return np.array(1 - sums["mse"] / (about_mean if varies else np.nan))
         if name == "rmse":
             return np.sqrt(self.value("mse", sums))
         return np.array(sums[name] / sums["weight"])
 
     def report(self, sums: Tally) -> Metrics:
+        """All the metrics of the first fit."""
         return {name: defined(self.value(name, sums)[0]) for name in self.names}
 
 
@@ -82,6 +88,7 @@ def _ranks(scores: Floats, positive: Floats, negative: Floats) -> Floats:
 
 
 def _auc(pieces: Iterable[Floats]) -> float:
+    """The share of pairs of a positive and a negative row that are in order; a tie is half."""
     _, positive, negative = _ranks(*np.hstack(list(pieces)))
     pairs = positive.sum() * negative.sum()
     return float(positive @ (np.cumsum(negative) - negative / 2) / pairs) if pairs else np.nan

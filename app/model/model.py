@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Bools, Floats
+from app.arrays import Bools, Floats, Ints
 from app.contract.documents import ModelDocument, PathDocument
 from app.contract.options import PredictOptions
 from app.design.encoding import Design, Encoded
 from app.errors import InvalidError, NotFoundError, TooLargeError
-from app.model.intervals import Intervals, StudentIntervals
+from app.model.intervals import Intervals, Limits, StudentIntervals
 from app.model.predictor import Predictor
-from app.model.response import Response, TwoClasses
+from app.model.response import Amount, Response
 from app.tables.table import Schema, Table
 
 MAX_CONTRIBUTIONS = 20_000_000
@@ -44,6 +44,7 @@ class _Effective:
 
     predictor: Predictor
     intervals: Intervals | None
+    features: Ints  # which of the model's those are
 
 
 @dataclass(frozen=True)
@@ -78,22 +79,36 @@ class Model:
         """The columns that have an effect, which `predict` and `linear_predictors` take."""
         return self._effective.predictor.design.schema
 
+    @cached_property
+    def contributors(self) -> list[str]:
+        """The keys of `contributions`: the columns in their order, then the pairs."""
+        names = self.predictor.contributors
+        columns = [name for name in self.design.schema.names if name in names]
+        return list(dict.fromkeys([*columns, *names]))
+
     def linear_predictors(self, table: Table, strict: bool | Bools) -> Floats:
         """Of each row. In `strict` rows, a new level or gap is refused."""
         predictor = self._effective.predictor
-        return predictor.values(predictor.design.encode(table, strict))
+        return _joined([predictor.values(rows) for rows in predictor.design.encode(table, strict)])
 
     def predict(self, table: Table, options: PredictOptions) -> dict[str, Any]:
         """A `PredictionDocument` whose lists of numbers are still arrays."""
         predictor = self._effective.predictor
-        rows = predictor.design.encode(table, strict=options.unknown == "error")
-        linear = predictor.values(rows)
-        answer = {"model_id": self.id, **self.response.answer(linear)}
-        if options.interval:
-            limits = self._intervals().limits(predictor.design, rows, linear, options.interval)
-            answer["lower"], answer["upper"] = limits.lower, limits.upper
         if options.explain:
-            answer["baseline"], answer["contributions"] = self.baseline, self._contributions(rows)
+            self._check_explainable(table.rows)
+        linear, limits, contributions = [], [], []
+        for rows in predictor.design.encode(table, strict=options.unknown == "error"):
+            linear.append(predictor.values(rows))
+            if options.interval:
+                limits.append(self._limits(rows, linear[-1], options.interval))
+            if options.explain:
+                contributions += self._contributions(rows)
+        answer = {"model_id": self.id, **self.response.answer(_joined(linear))}
+        if options.interval:
+            answer["lower"] = _joined([block.lower for block in limits])
+            answer["upper"] = _joined([block.upper for block in limits])
+        if options.explain:
+            answer["baseline"], answer["contributions"] = self.baseline, contributions
         return answer
 
     def path_document(self) -> PathDocument:
@@ -107,32 +122,44 @@ class Model:
         matters = self.coefficients != 0
         if isinstance(self.intervals, StudentIntervals):
             matters |= self.intervals.slots_in_use(self.design)
-        names = self.design.features_of(matters)
-        if len(names) == len(self.design.schema.fields):
-            return _Effective(self.predictor, self.intervals)
-        predictor, slots = self.predictor.select(names)
-        if isinstance(self.intervals, StudentIntervals):
-            return _Effective(predictor, self.intervals.select(slots))
-        return _Effective(predictor, self.intervals)
+        design, slots = self.design.select(matters)
+        if len(slots) == len(matters):
+            return _Effective(
+                self.predictor, self.intervals, np.arange(len(design.expansion.sizes))
+            )
+        predictor = Predictor(design, self.coefficients[slots], self.baseline)
+        intervals = self.intervals
+        if isinstance(intervals, StudentIntervals):
+            intervals = intervals.select(self.design, slots)
+        return _Effective(predictor, intervals, np.unique(self.design.expansion.owners[slots]))
 
-    def _intervals(self) -> Intervals:
-        if self._effective.intervals is not None:
-            return self._effective.intervals
-        detail = (
-            "A logistic model has no intervals; its probabilities say how sure it is."
-            if isinstance(self.response, TwoClasses)
-            else "This model has no held-out errors to make intervals from. "
-            "Train it with /cv, or with test_size."
-        )
-        raise InvalidError("no_intervals", detail, "interval")
+    def _limits(self, rows: Encoded, linear: Floats, coverage: float) -> Limits:
+        response, effective = self.response, self._effective
+        if not isinstance(response, Amount):
+            detail = "A logistic model has no intervals; its probabilities say how sure it is."
+            raise InvalidError("no_intervals", detail, "interval")
+        if effective.intervals is None:
+            detail = (
+                "This model has no held-out errors to make intervals from. "
+                "Train it with /cv, or with test_size."
+            )
+            raise InvalidError("no_intervals", detail, "interval")
+        limits = effective.intervals.limits(effective.predictor.design, rows, linear, coverage)
+        return Limits(response.untransformed(limits.lower), response.untransformed(limits.upper))
 
-    def _contributions(self, rows: Encoded) -> list[dict[str, float]]:
-        schema = self.design.schema
-        if len(rows.deviations) * len(schema.names) > MAX_CONTRIBUTIONS:
+    def _check_explainable(self, rows: int) -> None:
+        if rows * len(self.predictor.contributors) > MAX_CONTRIBUTIONS:
             detail = f"explain gives at most {MAX_CONTRIBUTIONS:,} numbers. Send fewer rows."
             raise TooLargeError("too_many_cells", detail, "explain")
-        names = [field.name for field in (*schema.numbers, *schema.categories)]
-        parts = self._effective.predictor.contributions(rows)
-        nothing = np.zeros(len(rows.deviations))
-        cells = np.column_stack([parts.get(name, nothing) for name in names])
-        return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
+
+    def _contributions(self, rows: Encoded) -> list[dict[str, float]]:
+        effective, contributors = self._effective, self.predictor.contributors
+        cells = np.zeros((len(rows.deviations), len(self.design.expansion.sizes)))
+        cells[:, effective.features] += effective.predictor.contributions(rows)
+        order, firsts = self.predictor.contributor_runs
+        by_contributor = np.add.reduceat(cells[:, order], firsts, axis=1)
+        return [dict(zip(contributors, row, strict=True)) for row in by_contributor.tolist()]
+
+
+def _joined(blocks: list[Floats]) -> Floats:
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)

@@ -1,6 +1,5 @@
 """The linear predictor of a model: a design, and a coefficient for each of its slots."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,20 +21,34 @@ class Predictor:
     @cached_property
     def slopes(self) -> Floats:
         """The coefficients of the numbers."""
-        return self.coefficients[: len(self.design.gaps)]
+        return self.coefficients[: self.design.expansion.numbers]
 
     @cached_property
     def level_effects(self) -> list[Floats]:
         """For each category, what each level adds to the baseline; last, 0 for an unknown one."""
         return [
             np.append(self.coefficients[at] - self.coefficients[at] @ self.design.means[at], 0.0)
-            for at in self.design.category_slots
+            for at in self.design.expansion.category_slots
         ]
 
-    def select(self, names: Container[str]) -> tuple["Predictor", Ints]:
-        """The predictor of only these features, and which slots it kept."""
-        design, slots = self.design.select(names)
-        return Predictor(design, self.coefficients[slots], self.baseline), slots
+    @cached_property
+    def contributors(self) -> dict[str, list[int]]:
+        """The features of each column, and of each pair or more that a product reads."""
+        names: dict[frozenset[str], str] = {}
+        features: dict[str, list[int]] = {}
+        expansion = self.design.expansion
+        for at in dict.fromkeys(expansion.owners.tolist()):
+            columns = expansion.feature_columns[at]
+            features.setdefault(names.setdefault(frozenset(columns), ":".join(columns)), []).append(
+                at
+            )
+        return features
+
+    @cached_property
+    def contributor_runs(self) -> tuple[Ints, Ints]:
+        """The features in the order of `contributors`, and where each one's run begins."""
+        runs = self.contributors.values()
+        return np.concatenate(list(runs)), np.cumsum([0, *map(len, runs)])[:-1]
 
     def values(self, rows: Encoded) -> Floats:
         """Each row's linear predictor."""
@@ -44,16 +57,19 @@ class Predictor:
         for effects, positions in zip(self.level_effects, rows.levels, strict=True):
             values += effects[positions]
         if np.count_nonzero(np.isfinite(values)) < len(values):
-            row = int(np.isfinite(values).argmin())
+            row = rows.first_row + int(np.isfinite(values).argmin())
             detail = f"Row {row} holds numbers so large that its prediction overflows."
             raise InvalidError("overflow", detail, row=row)
         return values
 
-    def contributions(self, rows: Encoded) -> dict[str, Floats]:
-        """What each feature adds to the baseline in each row."""
-        schema = self.design.schema
-        by_number = rows.deviations * self.slopes + 0.0  # which turns −0.0 into 0.0
-        parts = {field.name: by_number[:, at] for at, field in enumerate(schema.numbers)}
-        for at, field in enumerate(schema.categories):
-            parts[field.name] = self.level_effects[at][rows.levels[at]]
-        return parts
+    def contributions(self, rows: Encoded) -> Floats:
+        """(rows, features): what each adds to the baseline."""
+        expansion = self.design.expansion
+        cells = np.empty((len(rows.deviations), len(expansion.sizes)))
+        if expansion.numbers:
+            features, firsts = np.unique(expansion.owners[: expansion.numbers], return_index=True)
+            cells[:, features] = np.add.reduceat(rows.deviations * self.slopes, firsts, axis=1)
+        categories = np.flatnonzero(expansion.are_categories)
+        for at, effects, positions in zip(categories, self.level_effects, rows.levels, strict=True):
+            cells[:, at] = effects[positions]
+        return cells

@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Floats
-from app.contract.documents import Label, ModelDocument
+from app.arrays import Bools, Floats
+from app.contract.documents import Label, Metrics, ModelDocument
 from app.design.links import INVERSE_LINKS, Link
+from app.design.transforms import TRANSFORMS
 from app.errors import InvalidError
 from app.model.metrics import CLASS_METRICS, Meter
 from app.tables.names import TRUTHS, level_text
@@ -38,6 +39,10 @@ class Response(ABC):
     def meter(self) -> Meter:
         """The metrics that such a model reports."""
 
+    def metrics(self, y: Floats, weights: Floats, linear: Floats) -> Metrics:
+        """Of these linear predictors."""
+        return self.meter.report(self.meter.tally(y, weights, linear[None]))
+
     @property
     @abstractmethod
     def linear_name(self) -> str:
@@ -49,8 +54,11 @@ class Response(ABC):
         """The columns of an answer, each with the type of its values."""
 
     @abstractmethod
-    def encode(self, table: Table, column: str) -> Floats:
-        """The y of each row, from the target's values in `column`. A gap is NaN."""
+    def encode(self, table: Table, column: str, checked: Bools | bool = True) -> Floats:
+        """The y of each row, from the target's values in `column`. A gap is NaN.
+
+        A value that the model cannot have is refused in the `checked` rows.
+        """
 
     @abstractmethod
     def answer(self, linear: Floats) -> dict[str, Any]:
@@ -63,6 +71,23 @@ class Amount(Response):
 
     link: Link = "identity"
     quantile: float | None = None
+    transform: str | None = None  # the model was fitted to this function of the target
+    smear: float | None = None  # see `TRANSFORMS`; a median or a quantile needs none
+
+    def mean(self, linear: Floats) -> Floats:
+        """The prediction, in the target's own units."""
+        fitted = super().mean(linear)
+        if self.transform is None or self.smear is None:
+            return self.untransformed(fitted)
+        return TRANSFORMS[self.transform].mean(fitted, np.array(self.smear))
+
+    def untransformed(self, values: Floats) -> Floats:
+        """Values of the transformed target, such as limits, in the target's own units."""
+        return values if self.transform is None else TRANSFORMS[self.transform].inverse(values)
+
+    def metrics(self, y: Floats, weights: Floats, linear: Floats) -> Metrics:
+        with np.errstate(over="ignore", invalid="ignore"):  # what overflows is reported as null
+            return super().metrics(y - y[0], weights, self.mean(linear) - y[0])
 
     @property
     def meter(self) -> Meter:
@@ -73,13 +98,13 @@ class Amount(Response):
 
     @property
     def linear_name(self) -> str:
-        return self.field.name
+        return f"{self.transform}({self.field.name})" if self.transform else self.field.name
 
     @property
     def outputs(self) -> dict[str, type]:
         return {"predictions": float}
 
-    def encode(self, table: Table, column: str) -> Floats:
+    def encode(self, table: Table, column: str, checked: Bools | bool = True) -> Floats:
         return table.number(column)
 
     def answer(self, linear: Floats) -> dict[str, Any]:
@@ -111,7 +136,7 @@ class TwoClasses(Response):
     def outputs(self) -> dict[str, type]:
         return {"predictions": type(self.positive), "probabilities": float}
 
-    def encode(self, table: Table, column: str) -> Floats:
+    def encode(self, table: Table, column: str, checked: Bools | bool = True) -> Floats:
         if self.field.type == "category":
             category = table.category(column)
             gaps = category.codes < 0
@@ -123,7 +148,7 @@ class TwoClasses(Response):
             values = table.number(column)
             gaps = np.isnan(values)
             negative, positive = (values == _as_number(label) for label in self.labels)
-        others = ~(gaps | negative | positive)
+        others = ~(gaps | negative | positive) & checked
         if others.any():
             row = int(others.argmax())
             detail = f"Row {row} of {column!r} must hold one of the classes {self.classes}."
@@ -140,10 +165,16 @@ class TwoClasses(Response):
 
 
 def response_of(field: Field, document: ModelDocument) -> Response:
+    """The response that a stored model's document describes."""
     params = document["params"]
     if "classes" in document:
         return TwoClasses(field, classes=document["classes"], positive=params["positive"])
-    return Amount(field, quantile=params.get("quantile"))
+    return Amount(
+        field,
+        quantile=params.get("quantile"),
+        transform=params.get("transform"),
+        smear=params.get("smear"),
+    )
 
 
 def _as_number(label: Label) -> float:

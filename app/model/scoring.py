@@ -84,10 +84,7 @@ def _metrics(
     numbers = table.numbers[:, : len(features.numbers)]
     inputs = Table(features, numbers, table.categories[: len(features.categories)])
     linear = model.linear_predictors(inputs, strict=used & (options.unknown == "error"))
-    y, fitted, meter = y[used], linear[used], model.response.meter
-    origin = y[0] if model.response.link == "identity" else 0.0
-    with np.errstate(over="ignore", invalid="ignore"):  # what overflows is reported as null
-        return meter.report(meter.tally(y - origin, weights[used], fitted[None] - origin))
+    return model.response.metrics(y[used], weights[used], linear[used])
 
 
 def _refuse(faulty: Bools, column: str | None, code: str, expected: str) -> None:

@@ -16,10 +16,14 @@ import orjson
 from app.contract.documents import ModelDocument
 from app.contract.json_text import to_json
 from app.design.encoding import Design
+from app.design.expansion import Expansion, PlainColumns
+from app.design.inputs import Inputs
+from app.design.products import Products
 from app.errors import ConflictError
 from app.model.intervals import EmpiricalIntervals, Intervals, StudentIntervals
 from app.model.model import Model, Path, Sample
 from app.model.response import response_of
+from app.store.features import features_from_plain, features_to_plain
 from app.store.plain_data import load_plain_data
 from app.store.records import SUMMARY_FIELDS, Entry
 from app.tables.table import Field, Schema
@@ -50,10 +54,14 @@ def unpack(model_id: str, content: bytes) -> Model:
         data = _from_format_1(data)
     text = orjson.loads(data["text"])
     schema = Schema(tuple(_field(field) for field in text["fields"]))
+    inputs = Inputs(schema, tuple(map(tuple, text["levels"])), data["gaps"])
+    expansion: Expansion = PlainColumns(inputs)
+    if "features" in text:
+        expansion = Products(inputs, features_from_plain(text["features"], data["learnt"]))
     intervals = data["intervals"]
     return Model(
         document=document,
-        design=Design(schema, tuple(map(tuple, text["levels"])), data["gaps"], data["means"]),
+        design=Design(expansion, data["means"]),
         response=response_of(_field(text["target"]), document),
         coefficients=data["coefficients"],
         baseline=data["baseline"],
@@ -76,17 +84,21 @@ def damaged(model_id: str, fault: str) -> ConflictError:
 
 def _plain(model: Model) -> dict[str, Any]:
     design, path, intervals = model.design, model.path, model.intervals
-    text = {
+    text: dict[str, Any] = {
         "fields": [field._asdict() for field in design.schema.fields],
-        "levels": design.levels,
+        "levels": design.expansion.inputs.levels,
         "target": model.response.field._asdict(),
         "path_terms": path and path.terms,
     }
+    learnt: list[dict[str, Any]] = []
+    if isinstance(design.expansion, Products):
+        text["features"], learnt = features_to_plain(design.expansion.features)
     kind = next((name for name, kind in _INTERVALS.items() if isinstance(intervals, kind)), None)
     return {
         "document": to_json(model.document).decode(),
         "text": to_json(text).decode(),
-        "gaps": design.gaps,
+        "gaps": design.expansion.inputs.gaps,
+        "learnt": learnt,
         "means": design.means,
         "coefficients": model.coefficients,
         "baseline": float(model.baseline),

@@ -1,10 +1,14 @@
 """What a fit may ask for. Each limit is checked before the memory is."""
 
+from collections.abc import Sequence
+
+from app.design.features import Feature
 from app.errors import TooLargeError
 
 MAX_LEVELS = 5_000
 MAX_TERMS = 12_000  # where the terms' cross-products are formed
 MAX_STREAMED_TERMS = 1_000  # where each fold's cross-products travel from every chunk
+MAX_FORMULA_TERMS = 120_000
 MAX_DENSE_CELLS = 250_000_000  # rows × terms, where the encoded rows are held whole
 MAX_FITS = 10_000_000  # folds × alphas, over all models and l1_ratios
 LARGEST, SMALLEST = 1e100, 1e-100  # a column's magnitude, so that products of squares exist
@@ -28,6 +32,20 @@ def check_terms(terms: int, streamed: bool) -> None:
             f"cross-products, which allows at most {most:,}. Exclude some columns."
         )
         raise TooLargeError("too_many_columns", detail)
+
+
+def check_formula(features: Sequence[Feature]) -> None:
+    """Before any slot is made or named."""
+    for feature in features:
+        if feature.size > MAX_LEVELS:
+            detail = (
+                f"{feature.name!r:.200} makes {feature.size:,} terms, past the limit of "
+                f"{MAX_LEVELS:,}. Merge its rare levels, or leave it out."
+            )
+            raise TooLargeError("too_many_levels", detail, "formula", feature.columns[0])
+    if (terms := sum(feature.size for feature in features)) > MAX_FORMULA_TERMS:
+        detail = f"The formula makes {terms:,} terms, past the limit of {MAX_FORMULA_TERMS:,}."
+        raise TooLargeError("too_many_columns", detail, "formula")
 
 
 def check_fits(folds: int, alphas: int) -> None:

@@ -1,6 +1,7 @@
 """The way through training: prepare the rows, choose a penalty, fit, and describe the result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,16 +9,19 @@ import orjson
 
 from app.contract.families import FAMILIES
 from app.contract.options import CvOptions, FitOptions, TrainOptions
+from app.design.formula import Formula
 from app.model.model import Model
 from app.tables import RawTable, Source, open_json
+from app.training.data.dataset import Dataset
 from app.training.data.far_cells import find_far_cells
-from app.training.data.prepare import prepare
+from app.training.data.prepare import check_finite, formula_dataset, plain_dataset
+from app.training.data.table import training_table
 from app.training.fit.final import Fit, Request, final_fit
 from app.training.fit.problem import Setting
 from app.training.fit.problems import Problems
 from app.training.parallel.cluster import runner
 from app.training.progress import Progress
-from app.training.results.summary import build_model
+from app.training.results.summary import Outcome, Provenance, build_model
 from app.training.search.selection import Choice, cross_validate
 
 
@@ -30,17 +34,41 @@ def train(
     """`load` is called once, and what it returns is let go as soon as it has been encoded."""
     options, stages = _with_default_search(options), Progress(progress)
     with runner(scheduler if options.source else None) as run:
-        data = prepare(load, options, run, stages)
-        whole = Problems(data, Setting.of(data.layout, options), data.split.whole)
-        far_cells = find_far_cells(data)
-        if isinstance(options, CvOptions):
-            search = cross_validate(whole, far_cells, options, stages)
-            stages.stage(0.99, one_pass=True)
-            fit = _refit(whole, search.winner)
+        table = training_table(load, options, run, stages)
+        provenance = Provenance.of(table)
+        if (formula := table.formula) is None:
+            data = plain_dataset(table)
         else:
-            stages.stage(0.99, one_pass=options.family.loss == "squared")
-            search, fit = None, final_fit(whole, _request(options, data.moments.weight), None)
-        return build_model(fit, whole, search, far_cells, options)
+            options = _with_intercept_of(formula, options)
+            data = formula_dataset(table, formula, options)
+            provenance = replace(provenance, formula=_as_it_can_be_sent(formula, options))
+        in_memory = table.chunks.in_memory
+        del table  # and with it the cells as they were read
+        stages.stage(0.2 if in_memory else 0.55, one_pass=True)
+        return build_model(_outcome(data, options, stages), provenance, options)
+
+
+def _outcome(data: Dataset, options: FitOptions | CvOptions, stages: Progress) -> Outcome:
+    data.measure_parts()
+    check_finite(data)
+    whole = Problems(data, Setting.of(data.layout, options), data.split.whole)
+    far_cells = find_far_cells(data)
+    if isinstance(options, CvOptions):
+        search = cross_validate(whole, far_cells, options, stages)
+        stages.stage(0.99, one_pass=True)
+        return Outcome(whole, _refit(whole, search.winner), search, far_cells)
+    stages.stage(0.99, one_pass=options.family.loss == "squared")
+    fit = final_fit(whole, _request(options, data.moments.weight), None)
+    return Outcome(whole, fit, None, far_cells)
+
+
+def _with_intercept_of(formula: Formula, options: FitOptions | CvOptions) -> FitOptions | CvOptions:
+    return options if formula.intercept else options.model_copy(update={"fit_intercept": False})
+
+
+def _as_it_can_be_sent(formula: Formula, options: TrainOptions) -> str | None:
+    """As it was sent, unless `exclude` took part in it."""
+    return formula.text() if options.exclude else options.formula
 
 
 def _with_default_search(options: FitOptions | CvOptions) -> FitOptions | CvOptions:

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from app.api.answers import Reference, TheService, helper_answer, json_answer
 from app.api.openapi import takes_query, takes_table
 from app.api.transport.uploads import query_pairs, receive_upload
-from app.contract.documents import Feature, Metrics, ModelDocument, PathDocument
+from app.contract.documents import ColumnDocument, Metrics, ModelDocument, PathDocument
 from app.contract.options import ScoreOptions
 from app.contract.options.pairs import parse_pairs
 from app.contract.options.training import Name
@@ -32,7 +32,7 @@ class ModelFeatures(TypedDict):
     """What a key that may only predict sees of a model."""
 
     id: str
-    features: list[Feature]
+    features: list[ColumnDocument]
 
 
 class Score(TypedDict):

@@ -218,7 +218,7 @@ def _wanted_outputs(request: InferenceRequest, document: dict[str, Any]) -> dict
 
 def _output(name: str, values: Any, model: Model) -> dict[str, Any]:
     if name == "contributions":
-        columns = model.design.schema.names
+        columns = model.contributors
         shape = [len(values), len(columns)]
         values = [row[column] for row in values for column in columns]
     elif name == "baseline":

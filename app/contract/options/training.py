@@ -26,6 +26,7 @@ from app.errors import InvalidError, suggest
 
 MAX_ALPHAS = 1000
 MAX_L1_RATIOS = 20
+MAX_FORMULA_CHARACTERS = 20_000
 
 
 def _model_name(value: Any) -> Any:
@@ -51,6 +52,11 @@ class TrainOptions(ReadOptions):
 
     target: Text | None = Field(None, description="The column to predict.")
     features: Names | None = Field(None, description="The columns to use; by default, all others.")
+    formula: str | None = Field(
+        None,
+        max_length=MAX_FORMULA_CHARACTERS,
+        description="In place of target and features, such as log(price) ~ spline(area) + town.",
+    )
     exclude: Names | None = Field(None, description="Columns to leave out.")
     categorical: Names | None = Field(None, description="More columns to treat as categories.")
     scale: Literal["standard", "l2", "none"] = Field(
@@ -102,6 +108,10 @@ class TrainOptions(ReadOptions):
         for option, usable in applies.items():
             if not usable and getattr(self, option, None) is not None:
                 raise _inapplicable(option, names)
+        for option in ("target", "features"):
+            if self.formula is not None and getattr(self, option) is not None:
+                detail = f"A formula names the target and the features. Leave out {option}."
+                raise InvalidError("conflicting_options", detail, option=option)
         if self.se == "classical" and self.cluster is not None:
             detail = "Clustered errors are not classical. Give se=classical or cluster, not both."
             raise InvalidError("conflicting_options", detail, option="se")
@@ -170,6 +180,9 @@ class CvOptions(TrainOptions):
     time: Text | None = Field(None, description="A column by which the past predicts the future.")
     scoring: Scoring | None = Field(None, description="By default, the model's loss.")
     select: Literal["best", "one_se"] = "best"
+    shape: Literal["linear", "auto"] = Field(
+        "linear", description="auto also searches curves, pairs and a transform of the target."
+    )
 
     @property
     def named_models(self) -> list[ModelName]:
@@ -193,6 +206,10 @@ class CvOptions(TrainOptions):
             "alphas": (
                 self.alphas is not None and len(names) != 1,
                 "An own grid needs a single penalised model: set model, such as model=ridge.",
+            ),
+            "shape": (
+                self.shape == "auto" and self.formula is not None,
+                "shape=auto writes the formula. Give it target, or give formula without shape.",
             ),
             "time": (
                 self.groups is not None and self.time is not None,

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,29 +13,40 @@ from app.arrays import Floats
 from app.tables.table import Table
 from app.training.data.chunks import Chunks, Summary, total
 from app.training.data.moments import Moments, measure
-from app.training.data.rows import Layout, Placement, Rows
+from app.training.data.rows import Rows
+from app.training.data.slots import Placement, SlotLayout
 from app.training.data.splits import Fold, Spans, Split
 from app.training.parallel.threads import CORES, spread
 
 SAMPLE_ROWS = 10_000
+_FEW_SLOTS = 100  # their cross-products are cheap, however few the rows
+_MOST_KEPT_PARTS = 32  # beyond so many folds, each one's moments are summed when they are needed
+_ALWAYS_KEPT_CELLS = 1 << 22
 _BLOCK_CELLS = 1 << 17  # about what a core's cache holds
-_WORTH_THREADS = 1 << 18
-_FEW_SLOTS = 100
-_FEW_LABELS = 33
-_SMALL_CACHE = 1 << 22
+_FEWEST_IN_A_BLOCK = 64  # rows
+_PIECE_CELLS = 1 << 23  # of a chunk whose slots are many more than its columns
+_WORTH_THREADS = 1 << 18  # cells
 _EXACT_AUC_ROWS = 1_000_000
+_ROUNDED_LOG_ODDS = 2.0**-10
+
+
+def is_wide(layout: SlotLayout, split: Split) -> bool:
+    """Whether the rows themselves are smaller than the slots' cross-products would be."""
+    return layout.slots > max(split.train_rows, _FEW_SLOTS)
 
 
 class Dataset(ABC):
-    def __init__(self, layout: Layout, split: Split, clusters: int) -> None:
-        self.clusters = clusters  # one more than the highest of the rows' clusters
+    wide: bool
+    auc_resolution = 0.0  # to which log-odds are rounded; see `Meter`
+    # Set by `measure_parts`:
+    moments: Moments  # of all the training rows
+    sample: Rows  # for plots, intervals and warnings
+
+    def __init__(self, layout: SlotLayout, split: Split, clusters: int) -> None:
         self.layout, self.split = layout, split
-        self.wide = layout.slots > max(split.train_rows, _FEW_SLOTS)
-        self.cells = len(split.labels) * (layout.width + len(layout.levels) + 1)
-        self.resolution = 0.0  # of the log-odds in an AUC
-        self._by_label: dict[int, Moments] = {}
-        self.moments: Moments  # of all the training rows
-        self.sample: Rows  # for plots, intervals and the leak check
+        self.clusters = clusters  # one more than the highest of the rows' clusters
+        self.cells = len(split.parts) * layout.row_cells
+        self._by_part: dict[int, Moments] = {}
 
     @abstractmethod
     def sum(
@@ -45,20 +58,18 @@ class Dataset(ABC):
     def _can_keep(self, cells: int) -> bool:
         """Whether keeping this much is better than another pass."""
 
-    def survey(self) -> None:
+    def measure_parts(self) -> None:
         """The one pass that gives every fold's moments, and the sample."""
-        test, slots = self.split.test, self.layout.slots
-        keep = 1 < test < _FEW_LABELS and self._can_keep(test * slots ** (1 if self.wide else 2))
-        spans = [(label, label + 1) for label in range(test)] if keep else [(0, test)]
-        shares = tuple(
-            SAMPLE_ROWS / max(n, 1) for n in (self.split.train_rows, self.split.test_rows)
+        split, slots = self.split, self.layout.slots
+        parts, cells = split.test_part, slots if self.wide else slots**2
+        by_part = 1 < parts <= _MOST_KEPT_PARTS and self._can_keep(parts * cells)
+        first_pass = _FirstPass(
+            slots, not self.wide, split.test_part, by_part, split.train_rows, split.test_rows
         )
-        look = partial(
-            _survey, slots=slots, crossed=not self.wide, test=test, keep=keep, shares=shares
-        )
-        by_label, pieces = self.sum(look, (*spans, (test, test + 1)), not self.wide)
-        self.moments = total(by_label[label] for label in sorted(by_label))
-        self._by_label = by_label if keep else {}
+        ends = range(parts + 2) if by_part else (0, parts, parts + 1)
+        moments, pieces = self.sum(first_pass, tuple(pairwise(ends)), not self.wide)
+        self.moments = total(moments[part] for part in sorted(moments))
+        self._by_part = moments if by_part else {}
         self.sample = self._sample(pieces)
 
     def _sample(self, pieces: list[Rows]) -> Rows:
@@ -66,62 +77,79 @@ class Dataset(ABC):
 
     def mean_weights(self) -> Floats:
         """Of the rows of each training part."""
-        parts = self.split.test
-        weights, rows = self.sum(partial(_weights_by_part, parts), self.split.whole.training)
+        summarise = partial(_weights_by_part, self.split.test_part)
+        weights, rows = self.sum(summarise, self.split.whole.training)
         mean: Floats = weights / rows
         return mean
 
-    def kept_moments(self, label: int) -> Moments | None:
-        return self._by_label.get(label)
+    def kept_moments(self, part: int) -> Moments | None:
+        return self._by_part.get(part)
 
     def training_moments(self, fold: Fold) -> Moments:
-        if fold.held == fold.end:
+        """By subtracting the held part from the whole, unless that would cost digits."""
+        if fold == self.split.whole:
             return self.moments
         rest = None if self.split.ordered else self.moments.without(self._measure(fold.validation))
         return rest or self._measure(fold.training)
 
     def _measure(self, spans: Spans) -> Moments:
-        if self._by_label:
-            return total(self._by_label[label] for span in spans for label in range(*span))
-        look = partial(measure, slots=self.layout.slots, crossed=not self.wide)
-        return self.sum(look, spans, not self.wide)
+        if self._by_part:
+            return total(
+                self._by_part[part] for first, stop in spans for part in range(first, stop)
+            )
+        summarise = partial(measure, slots=self.layout.slots, crossed=not self.wide)
+        return self.sum(summarise, spans, not self.wide)
 
 
-def _survey(
-    rows: Rows, slots: int, crossed: bool, test: int, keep: bool, shares: tuple[float, ...]
-) -> tuple[dict[int, Moments], list[Rows]]:
-    label = int(rows.labels[0])
-    share = shares[label == test]
-    sample = [rows if share >= 1 else rows.chosen(share)]
-    return ({} if label == test else {label * keep: measure(rows, slots, crossed)}), sample
+@dataclass(frozen=True)
+class _FirstPass:
+    """A block's moments, under its part if they are kept `by_part`, and its share of the sample."""
+
+    slots: int
+    crossed: bool
+    test_part: int
+    by_part: bool
+    train_rows: int
+    test_rows: int
+
+    def __call__(self, rows: Rows) -> tuple[dict[int, Moments], list[Rows]]:
+        part = int(rows.parts[0])
+        available = self.test_rows if part == self.test_part else self.train_rows
+        sample = rows if available <= SAMPLE_ROWS else rows.random_share(SAMPLE_ROWS / available)
+        if part == self.test_part:
+            return {}, [sample]
+        return {part if self.by_part else 0: measure(rows, self.slots, self.crossed)}, [sample]
 
 
 def _weights_by_part(parts: int, rows: Rows) -> Floats:
     """(2, parts): the weight of each, and its count of rows."""
-    return np.array([np.bincount(rows.labels, values, parts) for values in (rows.weights, None)])
+    return np.array([np.bincount(rows.parts, values, parts) for values in (rows.weights, None)])
 
 
-def _block_rows(layout: Layout, crossed: bool) -> int:
-    cells = max(_BLOCK_CELLS, 2 * layout.slots**2 * crossed)
-    return max(cells // (layout.width + len(layout.levels) + 4), 64)
+def _block_rows(layout: SlotLayout, crossed: bool) -> int:
+    """A block of cross-products must be large enough to be worth its slots² of results."""
+    cells = max(_BLOCK_CELLS, 2 * layout.slots**2) if crossed else _BLOCK_CELLS
+    return max(cells // (layout.row_cells + 3), _FEWEST_IN_A_BLOCK)
 
 
 class Resident(Dataset):
-    def __init__(self, layout: Layout, split: Split, rows: Rows) -> None:
+    """Rows in this process's memory."""
+
+    def __init__(self, layout: SlotLayout, split: Split, rows: Rows) -> None:
         super().__init__(layout, split, int(rows.clusters.max()) + 1)
-        self.rows = rows
+        self.rows, self.wide = rows, is_wide(layout, split)
 
     def sum(
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
         blocks = list(self.rows.within(spans, _block_rows(self.layout, crossed)))
         ends = [len(blocks) * core // CORES for core in range(CORES + 1)]
-        shares = map(blocks.__getitem__, map(slice, ends, ends[1:]))
+        by_core = [blocks[start:stop] for start, stop in pairwise(ends)]
         worthwhile = self.cells > _WORTH_THREADS and len(blocks) > 1
-        return total(spread(partial(_sum_blocks, summarise), shares, worthwhile))
+        return total(spread(partial(_sum_blocks, summarise), by_core, worthwhile))
 
     def _can_keep(self, cells: int) -> bool:
-        return cells <= max(_SMALL_CACHE, self.cells // 2)
+        return cells <= max(_ALWAYS_KEPT_CELLS, self.cells // 2)
 
     def _sample(self, pieces: list[Rows]) -> Rows:
         everything = sum(piece.size for piece in pieces) == self.rows.size
@@ -129,14 +157,18 @@ class Resident(Dataset):
 
 
 class Streamed(Dataset):
+    """Rows that each pass makes anew from the chunks, here or on a cluster. Never wide."""
+
+    wide = False
+
     def __init__(
-        self, layout: Layout, split: Split, chunks: Chunks, placements: list[Placement]
+        self, layout: SlotLayout, split: Split, chunks: Chunks, placements: list[Placement]
     ) -> None:
         numbered = (each.clusters for each in placements if each.clusters is not None)
         highest = max((int(each.max(initial=0)) for each in numbered), default=0)
         super().__init__(layout, split, highest + 1)
-        self.wide = False
-        self.resolution = 2.0**-10 if len(split.labels) > _EXACT_AUC_ROWS else 0.0
+        if len(split.parts) > _EXACT_AUC_ROWS:
+            self.auc_resolution = _ROUNDED_LOG_ODDS
         self._chunks, self._placements = chunks, placements
 
     def sum(
@@ -156,10 +188,12 @@ def _sum_blocks(summarise: Callable[[Rows], Summary], blocks: Iterable[Rows]) ->
 
 def _sum_chunk(
     summarise: Callable[[Rows], Any],
-    layout: Layout,
+    layout: SlotLayout,
     spans: Spans,
-    most: int,
+    block_rows: int,
     table: Table,
     placement: Placement,
 ) -> Any:
-    return _sum_blocks(summarise, layout.rows(table, placement).within(spans, most))
+    pieces = layout.pieces(table, placement, _PIECE_CELLS // layout.row_cells + 1)
+    blocks = (block for piece in pieces for block in piece.within(spans, block_rows))
+    return _sum_blocks(summarise, blocks)

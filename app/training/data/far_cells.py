@@ -22,6 +22,7 @@ class FarCell:
     row: int  # of the table
     part: int
     column: str
+    name: str  # of what holds the `value`: the column, or a formula's term of it
     value: float
     glaring: bool
 
@@ -42,7 +43,7 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
     """The training rows' far cells, farthest first. Most tables need no pass over the rows."""
     layout, moments, rows = data.layout, data.moments, data.split.train_rows
     target = layout.target
-    slots = np.append(np.arange(len(layout.shift)), layout.slots)
+    slots = np.append(np.arange(layout.numbers), layout.slots)
     shifts = np.append(layout.shift, target.shift)
     means, squares = moments.mean[slots], moments.squares[slots] / moments.weight * rows
     farthest = np.fmax(
@@ -50,7 +51,9 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
         means + shifts - np.append(layout.lowest, target.lowest),
     )
     reach = np.sqrt(squares * _least_share(rows, _FAR_SHARE, _FAR_DEVIATIONS))
-    reaches = (farthest >= reach) & (squares > 0) & np.append(layout.scaled, not target.classes)
+    reaches = (
+        (farthest >= reach) & (squares > 0) & np.append(layout.standardised, not target.classes)
+    )
     if rows < _FEWEST_ROWS or not reaches.any():
         return []
 
@@ -63,13 +66,17 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
     shares = np.square(distances) / np.where(reaches, squares, np.inf)[columns]
     others_vary = np.min(lowest, axis=0) < np.max(highest, axis=0)  # else it marks a rare event
     glaring = shares >= _least_share(rows, _GLARING_SHARE, _GLARING_DEVIATIONS)
-    names = [*(field.name for field in layout.features.numbers), target.field.name]
+    expansion = layout.expansion
+    slot_names = dict(zip(expansion.slots_by_feature.tolist(), expansion.slot_names, strict=True))
+    names = [*(slot_names[slot] for slot in suspects.numbers.tolist()), target.variable.name]
+    owners = [*(layout.columns_of(slot[None])[0] for slot in suspects.numbers), target.field.name]
     places = np.argwhere((distances >= suspects.reach) & others_vary)
     return [
         FarCell(
-            row=int(far.serial[row]),
-            part=int(far.labels[row]),
-            column=names[columns[at]],
+            row=int(far.row_numbers[row]),
+            part=int(far.parts[row]),
+            column=owners[at],
+            name=names[at],
             value=float(values[row, at] + shifts[columns[at]]),
             glaring=bool(glaring[row, at]),
         )

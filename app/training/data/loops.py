@@ -5,7 +5,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.solvers.compiled import compiled
 
-_ROW_TILE, _TERM_TILE = 32, 128
+_ROW_TILE, _TERM_TILE = 32, 128  # a tile of the transpose stays in the nearest cache
 
 
 @compiled("Array(f8, 2, 'A', readonly=True), i8[::1], f8[::1], i8[::1], i8[::1], f8[:,::1]")
@@ -56,18 +56,20 @@ def level_products(
 
 @compiled("i4[:,::1], f8[:,:], f8[:,::1]")
 def add_level_effects(levels: Ints, effects: Floats, out: Floats) -> None:
-    for model in range(len(out)):
+    """Adds each row's levels' `effects` (fits, levels) to `out` (fits, rows)."""
+    for fit in range(len(out)):
         for i in range(len(levels)):
             for level in levels[i]:
-                out[model, i] += effects[model, level]
+                out[fit, i] += effects[fit, level]
 
 
 @compiled("i4[:,::1], f8[:,:], f8[:,:]")
 def sum_by_level(levels: Ints, values: Floats, out: Floats) -> None:
-    for model in range(len(out)):
+    """Adds each row's `values` (fits, rows) to its levels in `out` (fits, levels)."""
+    for fit in range(len(out)):
         for i in range(len(levels)):
             for level in levels[i]:
-                out[model, level] += values[model, i]
+                out[fit, level] += values[fit, i]
 
 
 @compiled(
@@ -105,11 +107,14 @@ def term_values(
 
 
 @compiled("i8[::1], i8")
-def scatter(index: Ints, salt: int) -> Floats:
-    """A number in [0, 1) for each row that looks random, and is the same wherever the row is."""
-    out = np.empty(len(index))
-    for at, row in enumerate(index):
-        mixed = np.uint64(2 * row + salt + 1) * np.uint64(0x9E3779B97F4A7C15)
+def hashed_uniform(row_numbers: Ints, stream: int) -> Floats:
+    """A number in [0, 1) for each row that looks random, and is the same wherever the row is.
+
+    It is the mixing step of SplitMix64 (Steele, Lea and Flood, 2014). `stream` is 0 or 1.
+    """
+    out = np.empty(len(row_numbers))
+    for at, row in enumerate(row_numbers):
+        mixed = np.uint64(2 * row + stream + 1) * np.uint64(0x9E3779B97F4A7C15)
         for _ in range(2):
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
         out[at] = (mixed >> np.uint64(11)) * 2.0**-53

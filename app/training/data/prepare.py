@@ -1,111 +1,100 @@
-"""From a table as it was read to a `Dataset`: roles, levels, kept rows, folds and moments."""
+"""From a training table and a formula, or none, to a `Dataset`."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
-from app.arrays import Ints
 from app.contract.options import CvOptions, FitOptions
-from app.tables import RawTable, Source
-from app.tables.table import Map, Schema, Table
+from app.design.expansion import PlainColumns
+from app.design.formula import Formula
+from app.design.learning import Learner, check_types, counted_variables
+from app.design.products import Products
+from app.errors import InvalidError
 from app.training import limits
-from app.training.data.chunks import Chunks
-from app.training.data.dataset import Dataset, Resident, Streamed
-from app.training.data.opening import OpenTable, open_table
-from app.training.data.ranks import group_ranks, time_ranks
-from app.training.data.rows import Layout, Placement, Rows
-from app.training.data.splits import Classes, Split, split_rows
-from app.training.data.statistics import TableStatistics, kept_rows, table_statistics
+from app.training.data.dataset import Dataset, Resident, Streamed, is_wide
+from app.training.data.plain_sample import look_at_rows
+from app.training.data.rows import Rows
+from app.training.data.slots import SlotLayout
+from app.training.data.statistics import rough_medians
+from app.training.data.table import TrainingTable
 from app.training.data.target import choose_target
-from app.training.progress import Progress
 
 _HELD_CELLS = 1 << 23  # files this small are read once and kept
+_ROWS_FOR_A_SHIFT = 200
 
 
-def prepare(
-    load: Callable[[], RawTable | Source],
-    options: FitOptions | CvOptions,
-    run: Map,
-    progress: Progress,
-) -> Dataset:
-    """The training rows, split into parts, with their moments."""
-    progress.stage(0.05)
-    opened = open_table(load(), options, run, progress)
-    in_memory = opened.chunks.in_memory
-    progress.stage(0.08 if in_memory else 0.3, one_pass=True)
-    statistics = table_statistics(opened.chunks, opened.roles, options.missing)
-    layout = _layout(opened, statistics, options)
-    progress.stage(0.1 if in_memory else 0.3)
-    split = _split(layout, opened.chunks, statistics, options)
-    data = _dataset(layout, split, opened.chunks, statistics)
-    del opened  # and with it the table as it was read
-    progress.stage(0.2 if in_memory else 0.55, one_pass=True)
-    data.survey()
-    return data
-
-
-def _layout(
-    opened: OpenTable, statistics: TableStatistics, options: FitOptions | CvOptions
-) -> Layout:
-    schema = statistics.schema
-    features = Schema(tuple(schema.by_name[name] for name in opened.roles.features))
-    numbers = [schema.positions[field.name] for field in features.numbers]
-    return Layout(
-        roles=opened.roles,
-        missing=options.missing,
-        features=features,
-        target=choose_target(opened.roles.target, statistics, options),
+def plain_dataset(table: TrainingTable) -> Dataset:
+    """Each column as it is."""
+    statistics = table.statistics
+    numbers = [statistics.schema.positions[field.name] for field in table.inputs.schema.numbers]
+    layout = SlotLayout(
+        roles=table.roles,
+        missing=table.missing,
+        expansion=PlainColumns(table.inputs),
+        target=table.target,
         shift=statistics.medians[numbers],
         lowest=statistics.lowest[numbers],
         highest=statistics.highest[numbers],
-        flagged=np.flatnonzero(statistics.gaps[numbers]),
-        levels=tuple(opened.levels[field.name] for field in features.categories),
-        notices=opened.notices,
-        dropped=statistics.rows - statistics.kept,
+        flagged=np.flatnonzero(table.inputs.gaps),
     )
+    return _dataset(table, layout)
 
 
-def _split(
-    layout: Layout, chunks: Chunks, statistics: TableStatistics, options: FitOptions | CvOptions
-) -> Split:
-    roles, ranks, classes = layout.roles, None, None
-    if roles.groups:
-        ranks = group_ranks(statistics.key(roles.groups))
-    elif roles.time:
-        ranks = time_ranks(statistics.key(roles.time), roles.time)
-    if layout.target.classes and isinstance(options, CvOptions) and not roles.groups:
-        y = np.concatenate(list(chunks.map(partial(_classes_of_rows, layout))))
-        classes = Classes(layout.target, y)
-    return split_rows(statistics.kept, options, ranks, classes)
+def formula_dataset(
+    table: TrainingTable, formula: Formula, options: FitOptions | CvOptions
+) -> Dataset:
+    """The formula's slots, with knots and the like learnt from the training rows' columns."""
+    text, target = options.formula or "", choose_target(formula.target, table.statistics, options)
+    check_types(formula, table.inputs, text)
+    variables = [formula.target, *(piece.variable for term in formula.terms for piece in term)]
+    checked = [variable for variable in dict.fromkeys(variables) if variable.functions]
+    with table.row_map.locating():
+        found = look_at_rows(table, checked, counted_variables(formula, table.inputs))
+    learner = Learner(table.inputs, found.sample.cells.numbers, found.distinct, text)
+    expansion = learner.expansion(formula)
+    limits.check_formula(expansion.features)
+    numbers_with_gaps = {
+        field.name for field in table.inputs.schema.numbers if table.inputs.has_gaps(field.name)
+    }
+    with_gaps = np.array([bool(numbers_with_gaps & set(f.columns)) for f in expansion.features])
+    # The test rows' gaps need flags too, but the model is to accept only those that it learnt.
+    expansion = Products(replace(table.inputs, gaps=found.gaps), expansion.features)
+    few = found.sample.cells.take(slice(None, None, len(found.sample.y) // _ROWS_FOR_A_SHIFT + 1))
+    slots = expansion.expand(few).numbers
+    shift = np.nan_to_num(rough_medians(slots, np.ones(len(slots), bool)), posinf=0.0, neginf=0.0)
+    unbounded = np.full(expansion.numbers, np.inf)
+    layout = SlotLayout(
+        roles=table.roles,
+        missing=table.missing,
+        expansion=expansion,
+        target=target,
+        shift=shift,
+        lowest=-unbounded,
+        highest=unbounded,
+        flagged=np.flatnonzero(with_gaps[expansion.owners[: expansion.numbers]]),
+    )
+    return _dataset(table, layout)
 
 
-def _classes_of_rows(layout: Layout, table: Table) -> Ints:
-    kept = kept_rows(table, layout.roles, layout.missing)
-    return layout.target.values(table)[kept].astype(np.int8)
-
-
-def _dataset(layout: Layout, split: Split, chunks: Chunks, statistics: TableStatistics) -> Dataset:
-    placements = _placements(layout, split, statistics)
-    small = statistics.kept * len(layout.features.fields) <= _HELD_CELLS
-    if chunks.remote or not (small or len(placements) == 1):
+def _dataset(table: TrainingTable, layout: SlotLayout) -> Dataset:
+    chunks, split = table.chunks, table.split
+    cells = len(split.parts) * layout.row_cells
+    most_held = limits.MAX_DENSE_CELLS if len(table.placements) == 1 else _HELD_CELLS
+    as_sent = len(table.placements) == 1 and isinstance(layout.expansion, PlainColumns)
+    if chunks.remote or (cells > most_held and not as_sent):
         limits.check_terms(layout.slots, streamed=True)
-        return Streamed(layout, split, chunks, placements)
-    if layout.slots > split.train_rows:
+        return Streamed(layout, split, chunks, table.placements)
+    if is_wide(layout, split):
         limits.check_dense(split.train_rows, layout.slots)
     else:
         limits.check_terms(layout.slots, streamed=False)
-    return Resident(layout, split, Rows.join(list(chunks.map(layout.rows, placements))))
+    return Resident(layout, split, Rows.join(list(chunks.map(layout.rows, table.placements))))
 
 
-def _placements(layout: Layout, split: Split, statistics: TableStatistics) -> list[Placement]:
-    clusters = None
-    if layout.roles.cluster:
-        clusters = group_ranks(statistics.key(layout.roles.cluster)).astype(np.int32)
-    placements, first_row, first_kept = [], 0, 0
-    for chunk in statistics.chunks:
-        own = slice(first_kept, first_kept + chunk.kept)
-        own_clusters = None if clusters is None else clusters[own]
-        placements.append(Placement(first_row, split.labels[own], own_clusters))
-        first_row, first_kept = first_row + chunk.rows, own.stop
-    return placements
+def check_finite(data: Dataset) -> None:
+    """Refuses a product of columns whose squares are past the range of numbers."""
+    overflowed = np.flatnonzero(~np.isfinite(data.moments.slot_squares))
+    if len(overflowed):
+        columns = data.layout.columns_of(overflowed[:1])
+        detail = f"A term of {columns} is too large to be fitted. Change the columns' units."
+        raise InvalidError("extreme_values", detail, column=columns[0])

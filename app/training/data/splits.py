@@ -1,6 +1,6 @@
 """Which rows are held out, and in which fold each of the others is validated.
 
-Each row gets a *label*. The labels below `Split.test` are the training rows, fold by fold.
+Each row gets a *part*. The parts below `Split.test_part` are the training rows, fold by fold.
 """
 
 import math
@@ -15,11 +15,12 @@ from app.errors import InvalidError
 from app.training.data.target import Target
 
 DEFAULT_FOLDS = 10
-Spans = tuple[tuple[int, int], ...]  # half-open ranges of labels
+_ROWS_AT_ONCE = 1 << 20  # numpy widens the indices that it is given, to eight bytes each
+Spans = tuple[tuple[int, int], ...]  # half-open ranges of parts
 
 
 class Fold(NamedTuple):
-    """Validates on the label `held`, and trains on those before it and from `resume` to `end`."""
+    """Validates on the part `held`, and trains on those before it and from `resume` to `end`."""
 
     held: int
     resume: int
@@ -35,18 +36,20 @@ class Fold(NamedTuple):
 
 
 class Split(NamedTuple):
-    labels: Ints
-    test: int
+    """The parts of all kept rows."""
+
+    parts: Ints
+    test_part: int  # also the count of the training parts
     test_rows: int
-    ordered: bool = False  # a fold trains on earlier labels only
+    ordered: bool = False  # a fold trains on earlier parts only
 
     @property
     def train_rows(self) -> int:
-        return len(self.labels) - self.test_rows
+        return len(self.parts) - self.test_rows
 
     @property
     def leaves_one_out(self) -> bool:
-        return self.test == self.train_rows and not self.ordered
+        return self.test_part == self.train_rows and not self.ordered
 
     def number_of(self, fold: Fold) -> int:
         """Its place among `folds`."""
@@ -55,13 +58,13 @@ class Split(NamedTuple):
     @property
     def whole(self) -> Fold:
         """All the training rows, with the test rows held."""
-        return Fold(self.test, self.test, self.test)
+        return Fold(self.test_part, self.test_part, self.test_part)
 
     @property
     def folds(self) -> list[Fold]:
         if self.ordered:
-            return [Fold(held, self.test, self.test) for held in range(1, self.test)]
-        return [Fold(held, held + 1, self.test) for held in range(self.test)]
+            return [Fold(held, self.test_part, self.test_part) for held in range(1, self.test_part)]
+        return [Fold(held, held + 1, self.test_part) for held in range(self.test_part)]
 
 
 class Classes(NamedTuple):
@@ -72,28 +75,28 @@ class Classes(NamedTuple):
 
 
 def split_rows(
-    rows: int, options: TrainOptions, keys: Ints | None, classes: Classes | None
+    rows: int, options: TrainOptions, ranks: Ints | None, classes: Classes | None
 ) -> Split:
-    """`keys` rank the rows' groups or times; `classes` are what the folds are stratified by."""
+    """`ranks` are those of the rows' groups or times. Folds are stratified by `classes`."""
     if not isinstance(options, CvOptions) and options.test_size is None:
         return Split(np.zeros(rows, np.uint8), 1, 0)
     by_time = isinstance(options, CvOptions) and options.time is not None
-    train = _training_rows(rows, options, keys, by_time)
+    train = _training_rows(rows, options, ranks, by_time)
     folds: Ints
     if not isinstance(options, CvOptions):
         count, folds = 1, np.zeros(len(train), np.uint8)
-    elif keys is not None:
-        ranks = np.unique(keys[train], return_inverse=True)[1]
-        count, folds = (_time_folds if by_time else _group_folds)(ranks, options)
+    elif ranks is not None:
+        among_training = np.unique_inverse(ranks[train]).inverse_indices
+        count, folds = (_time_folds if by_time else _group_folds)(among_training, options)
         if classes is not None and options.folds is None:
             count, folds = _after_both_classes(count, folds, classes.y[train])
     elif classes is not None:
         count, folds = _class_folds(classes.target, classes.y[train], options)
     else:
         return _plain_split(rows, train, options)
-    labels = np.full(rows, count, np.min_scalar_type(count))
-    labels[train] = folds
-    return Split(labels, count, rows - len(train), by_time)
+    parts = np.full(rows, count, np.min_scalar_type(count))
+    parts[train] = folds
+    return Split(parts, count, rows - len(train), by_time)
 
 
 def _shuffled(items: Ints, seed: int) -> Ints:
@@ -102,21 +105,21 @@ def _shuffled(items: Ints, seed: int) -> Ints:
     return items
 
 
-def _training_rows(rows: int, options: TrainOptions, keys: Ints | None, by_time: bool) -> Ints:
+def _training_rows(rows: int, options: TrainOptions, ranks: Ints | None, by_time: bool) -> Ints:
     """In the order that `train_test_split` gives them."""
     everything: Ints = np.arange(rows, dtype=np.min_scalar_type(rows))
     if options.test_size is None:
         return everything
-    if keys is None:
+    if ranks is None:
         return _shuffled(everything, options.seed)[_test_count(options.test_size, rows, "rows") :]
     if by_time:
-        first = int(np.sort(keys)[-_test_count(options.test_size, rows, "rows")])
-        return everything[keys < first]
-    groups = int(keys.max()) + 1
+        first = int(np.sort(ranks)[-_test_count(options.test_size, rows, "rows")])
+        return everything[ranks < first]
+    groups = int(ranks.max()) + 1
     test = _shuffled(np.arange(groups), options.seed)[
         : _test_count(options.test_size, groups, "groups")
     ]
-    return everything[~np.isin(keys, test)]
+    return everything[~np.isin(ranks, test)]
 
 
 def _test_count(size: float, available: int, unit: str) -> int:
@@ -134,19 +137,22 @@ def _fold_count(options: CvOptions, most: int, have: str) -> int:
     if isinstance(options.folds, int) and options.folds > most:
         detail = f"{options.folds} folds are too many for {have}. Set folds to {most} or fewer."
         raise InvalidError("too_many_folds", detail, "folds")
-    return most if options.folds == "loo" else options.folds or min(DEFAULT_FOLDS, most)
+    if options.folds == "loo":
+        return most
+    return options.folds or min(DEFAULT_FOLDS, most)
 
 
 def _plain_split(rows: int, train: Ints, options: CvOptions) -> Split:
     """`KFold`: runs of the shuffled rows, the first ones a row longer."""
     count = _fold_count(options, len(train), f"{len(train)} training rows")
-    sizes = len(train) // count + (np.arange(count) < len(train) % count)
-    labels = np.full(rows, count, np.min_scalar_type(count))
+    sizes = np.full(count, len(train) // count)
+    sizes[: len(train) % count] += 1
+    parts = np.full(rows, count, np.min_scalar_type(count))
     order = _shuffled(train, options.seed) if options.shuffle else train
-    folds = np.repeat(np.arange(count, dtype=labels.dtype), sizes)
-    for start in range(0, len(order), 1 << 20):  # indexing widens the indices that it is given
-        labels[order[start : start + (1 << 20)]] = folds[start : start + (1 << 20)]
-    return Split(labels, count, rows - len(train))
+    folds = np.repeat(np.arange(count, dtype=parts.dtype), sizes)
+    for start in range(0, len(order), _ROWS_AT_ONCE):
+        parts[order[start : start + _ROWS_AT_ONCE]] = folds[start : start + _ROWS_AT_ONCE]
+    return Split(parts, count, rows - len(train))
 
 
 def _group_folds(groups: Ints, options: CvOptions) -> tuple[int, Ints]:
@@ -161,7 +167,7 @@ def _group_folds(groups: Ints, options: CvOptions) -> tuple[int, Ints]:
 
 
 def _time_folds(times: Ints, options: CvOptions) -> tuple[int, Ints]:
-    """`TimeSeriesSplit`: equal runs that end at the last time. Label 0 is never validated."""
+    """`TimeSeriesSplit`: equal runs that end at the last time. Part 0 is never validated."""
     distinct = int(times.max(initial=-1)) + 1
     count = _fold_count(options, distinct - 1, f"{distinct} distinct times in the training rows")
     run = distinct // (count + 1)
@@ -179,7 +185,7 @@ def _after_both_classes(count: int, folds: Ints, y: Ints) -> tuple[int, Ints]:
 def _class_folds(target: Target, y: Ints, options: CvOptions) -> tuple[int, Ints]:
     """`StratifiedKFold`. By default there are no more folds than the rarer class has rows."""
     count = _fold_count(options, len(y), f"{len(y)} training rows")
-    rare = int(np.count_nonzero(y) * 2 < len(y))
+    rare = 1 if 2 * np.count_nonzero(y) < len(y) else 0
     members = int(np.count_nonzero(y == rare))
     if options.folds is None:
         count = max(min(count, members), 2)

@@ -146,7 +146,7 @@ def _chunk_statistics(table: Table, roles: Roles, missing: str) -> ChunkStatisti
         gaps=gaps,
         lowest=lowest,
         highest=highest,
-        medians=_rough_medians(table.numbers, kept),
+        medians=rough_medians(table.numbers, kept),
         target_values=_some_values(_column(table, roles.target, kept)),
         keys={name: _column(table, name, kept) for name in _key_columns(roles)},
     )
@@ -191,7 +191,7 @@ def _first_fault(table: Table, roles: Roles, missing: str, kept: Bools) -> RowFa
     return None
 
 
-def _rough_medians(numbers: Floats, kept: Bools) -> Floats:
+def rough_medians(numbers: Floats, kept: Bools) -> Floats:
     """The median of a few rows. Sums measured from it lose no digits to an offset."""
     rows = np.flatnonzero(kept)
     if not len(rows):

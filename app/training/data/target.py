@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Bools, Floats
 from app.contract.documents import Label
 from app.contract.families import FAMILIES
 from app.contract.options import CvOptions, FitOptions
+from app.design.functions import Variable
 from app.errors import InvalidError
+from app.model.response import Amount, Response, TwoClasses
 from app.tables.names import level_text, sort_levels
 from app.tables.table import Field, Table
 from app.training.data.statistics import TableStatistics
@@ -18,36 +20,36 @@ from app.training.data.statistics import TableStatistics
 
 @dataclass(frozen=True)
 class Target:
-    """A regression's y is measured from `shift`; a classification's is 1 for `positive`."""
+    """y is the response's own, under the `variable`'s transform if it has one, less `shift`."""
 
-    field: Field
+    response: Response
+    variable: Variable
     shift: float = 0.0
-    lowest: float = 0.0
+    lowest: float = 0.0  # before the shift
     highest: float = 1.0
-    classes: tuple[str | float, ...] = ()
-    positive: str | float = 0.0
     guessed: bool = False  # the classes are two amounts, and no option asked for classes
 
-    def values(self, table: Table) -> Floats:
-        if self.field.type == "category":
-            codes, levels = table.category(self.field.name)
-            return np.array([level == self.positive for level in (*levels, None)], float)[codes]
-        numbers = table.number(self.field.name)
-        return np.asarray(numbers == self.positive, float) if self.classes else numbers - self.shift
+    @property
+    def field(self) -> Field:
+        return self.response.field
 
-    def label(self, value: str | float) -> Label:
-        """A class as it was sent."""
-        if isinstance(value, str):
-            return value
-        whole = all(float(each).is_integer() and abs(float(each)) < 2**63 for each in self.classes)
-        label: Label = (
-            bool(value) if self.field.type == "boolean" else int(value) if whole else value
-        )
-        return level_text(label) if self.field.quoted else label
+    @property
+    def classes(self) -> list[Label]:
+        """None for an amount."""
+        return self.response.classes if isinstance(self.response, TwoClasses) else []
 
-    def class_name(self, y: float) -> str:
+    @property
+    def transform(self) -> str | None:
+        return next(iter(self.variable.functions), None)
+
+    def values(self, table: Table, kept: Bools) -> Floats:
+        """The y of each row. Only that of the `kept` ones has a meaning."""
+        return self.variable.values(self.response.encode(table, self.field.name, kept)) - self.shift
+
+    def class_name(self, y: int) -> str:
         """For messages: the class that y = 0 or y = 1 stands for."""
-        return next(repr(self.label(c)) for c in self.classes if (c == self.positive) == bool(y))
+        assert isinstance(self.response, TwoClasses)
+        return repr(self.response.labels[y])
 
     @property
     def why_classes(self) -> str:
@@ -61,53 +63,62 @@ class Target:
 
 
 def choose_target(
-    name: str, statistics: TableStatistics, options: FitOptions | CvOptions
+    variable: Variable, statistics: TableStatistics, options: FitOptions | CvOptions
 ) -> Target:
     """The models say whether the target holds classes or amounts; under `auto`, its values do."""
+    name = variable.column
     field, values = statistics.schema.by_name[name], statistics.target_values
     models = [options.model] if isinstance(options, FitOptions) else options.named_models
     asked = options.positive is not None or any(FAMILIES[m].loss == "logistic" for m in models)
-    if asked or (not models and field.type == "category"):
-        return _class_target(field, values, options.positive)
-    if not models and len(values) == 2:
+    if variable.functions:
+        if asked:
+            detail = f"A logistic model predicts the classes of {name!r}, not {variable.name}."
+            raise InvalidError("invalid_formula", detail, "formula", name)
+    elif asked or (not models and field.type == "category"):
+        return Target(_two_classes(field, values, options.positive), variable)
+    elif not models and len(values) == 2:
         guessed = field.type != "boolean" and set(values) != {0, 1}
-        return replace(_class_target(field, values, None), guessed=guessed)
+        return Target(_two_classes(field, values, None), variable, guessed=guessed)
     if field.type == "category":
         fix = "Set model to logistic." if len(values) == 2 else "Choose a number column."
         detail = f"The target {name!r} is text, such as {next(iter(values))!r:.80}. {fix}"
         raise InvalidError("text_target", detail, "target", name)
     at = statistics.schema.positions[name]
-    return Target(
-        field,
-        shift=float(statistics.medians[at]),
-        lowest=float(statistics.lowest[at]),
-        highest=float(statistics.highest[at]),
-    )
+    as_sent = np.array([statistics.medians[at], statistics.lowest[at], statistics.highest[at]])
+    median, lowest, highest = np.nan_to_num(variable.values(as_sent)).tolist()
+    return Target(Amount(field), variable, median, lowest, highest)
 
 
-def _class_target(field: Field, values: Counter[str | float], positive: Label | None) -> Target:
-    classes: tuple[str | float, ...]
-    if field.type == "category":
-        classes = tuple(sort_levels(map(str, values)))
-    else:
-        classes = tuple(sorted(map(float, values)))
-    target = Target(field, classes=classes, positive=classes[-1])
-    labels = [target.label(value) for value in classes]
-    if len(classes) != 2:
-        code = "one_class" if len(classes) == 1 else "too_many_classes"
-        count = "only one class" if len(classes) == 1 else "more than two classes, among them"
+def _two_classes(field: Field, values: Counter[str | float], positive: Label | None) -> TwoClasses:
+    labels = _labels(field, values)
+    if len(labels) != 2:
+        code = "one_class" if len(labels) == 1 else "too_many_classes"
+        count = "only one class" if len(labels) == 1 else "more than two classes, among them"
         detail = (
             f"Logistic regression needs two classes; {field.name!r} has {count}: {labels!r:.300}."
         )
         raise InvalidError(code, detail, "target", field.name)
     if positive is None:
-        return target
+        return TwoClasses(field, classes=labels, positive=labels[-1])
     for spelling in (level_text, _any_case, _as_number):
-        for value, label in zip(classes, labels, strict=True):
+        for label in labels:
             if spelling(label) == spelling(positive):
-                return replace(target, positive=value)
+                return TwoClasses(field, classes=labels, positive=label)
     detail = f"positive is {positive!r:.80}, but the classes of {field.name!r} are {labels}."
     raise InvalidError("unknown_class", detail, "positive", field.name)
+
+
+def _labels(field: Field, values: Counter[str | float]) -> list[Label]:
+    """The classes in their sort order, each of the type in which it was sent."""
+    if field.type == "category":
+        return list(sort_levels(map(str, values)))
+    numbers = sorted(map(float, values))
+    labels: list[Label] = list(numbers)
+    if field.type == "boolean":
+        labels = list(map(bool, numbers))
+    elif all(number.is_integer() and abs(number) < 2**63 for number in numbers):
+        labels = list(map(int, numbers))
+    return list(map(level_text, labels)) if field.quoted else labels
 
 
 def _any_case(label: Label) -> str:

@@ -1,38 +1,47 @@
 """What one training fold learns about the columns: its terms, as a linear map of the slots.
 
+    term = (slot + mean · its flag − centre) / scale
+
 A mean-filled number is its zero-filled slot plus the mean times its flag, and an unseen level is
 the average of the seen ones. So a fold's cross-products and predictions both follow from the
-slots', and no fold needs rows of its own.
+slots', and no fold needs rows of its own. A *theta* is an intercept, then a coefficient a term.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.training.data import loops
 from app.training.data.moments import Moments
-from app.training.data.rows import Layout, Rows
+from app.training.data.rows import Rows
+from app.training.data.slots import SlotLayout
 
-_EPSILON = float(np.finfo(np.float64).eps)
+_ROUNDING = 4 * float(np.finfo(np.float64).eps)  # what varies by less of its size is constant
+_CANCELLED = 1e-13  # of a share or a variance: what a subtraction leaves of nothing
 
 
-class Coding(NamedTuple):
+@dataclass(frozen=True)
+class Coding:
+    """How a model wants its slots made into terms."""
+
     scale: str
     intercept: bool
-    reference: tuple[bool, ...]  # for each category, whether its first level has no term
+    references: tuple[bool, ...]  # for each category, whether its first level has no term
+    contrasts: bool  # whether products of factors leave out their reference levels
 
 
 @dataclass(frozen=True)
 class Terms:
-    """A term is (slot + fill · flag − centre) / scale. Those that never vary are left out."""
+    """Slots that never vary in the fold have no term."""
 
-    layout: Layout
-    declared: Bools  # the slots that have a coefficient, if only of 0
-    means: Floats  # of every slot, once gaps are filled
-    deviations: Floats  # of every slot, likewise
+    layout: SlotLayout
+    # For each slot, once gaps are filled:
+    declared: Bools  # whether it has a coefficient, if only of 0
+    means: Floats
+    deviations: Floats
+    # For each term:
     slots: Ints
     centre: Floats
     scale: Floats
@@ -40,13 +49,10 @@ class Terms:
     @cached_property
     def flags(self) -> Ints:
         """Each term's flag, or -1."""
-        layout, flags = self.layout, np.full(self.layout.slots, -1)
-        flags[layout.flagged] = np.arange(len(layout.shift), layout.width)
+        layout = self.layout
+        flags = np.full(layout.slots, -1)
+        flags[layout.flagged] = np.arange(layout.numbers, layout.width)
         return flags[self.slots]
-
-    @cached_property
-    def _filled(self) -> Ints:
-        return np.flatnonzero(self.flags >= 0)
 
     @cached_property
     def offsets(self) -> Floats:
@@ -59,96 +65,123 @@ class Terms:
         return np.hypot(self.deviations[self.slots] / self.scale, self.offsets)
 
     @property
-    def origins(self) -> Floats:
-        """Each slot's mean in the units sent."""
-        origins = self.means.copy()
-        origins[: len(self.layout.shift)] += self.layout.shift
-        return origins
+    def means_as_sent(self) -> Floats:
+        """Each slot's mean, without the shift."""
+        means = self.means.copy()
+        means[: self.layout.numbers] += self.layout.shift
+        return means
 
     def gather(self, by_slot: Floats) -> Floats:
         """Turns sums over the slots, along the last axis, into sums over the uncentred terms."""
         by_term = by_slot.take(self.slots, axis=-1)
         if len(filled := self._filled):
-            by_term[..., filled] += (
-                self.means[self.slots[filled]] * by_slot[..., self.flags[filled]]
-            )
+            fills = self.means[self.slots[filled]]
+            by_term[..., filled] += fills * by_slot[..., self.flags[filled]]
         by_term /= self.scale
         return by_term
 
     def products(self, sums: Floats) -> Floats:
         """Σ value · (1, terms), from a result of `Rows.sum_slots`."""
-        by_term = self.gather(sums) - sums[..., -1:] * (self.centre / self.scale)
-        return np.concatenate([sums[..., -1:], by_term], axis=-1)
+        totals = sums[..., -1:]
+        by_term = self.gather(sums) - totals * (self.centre / self.scale)
+        return np.concatenate([totals, by_term], axis=-1)
 
-    def planes(self, thetas: Floats) -> Floats:
-        """Turns rows of (intercept, coefficients) into planes over the slots."""
-        slopes, planes = thetas[:, 1:] / self.scale, np.zeros((len(thetas), self.layout.slots + 1))
-        planes[:, self.slots], planes[:, -1] = slopes, thetas[:, 0] - slopes @ self.centre
+    def slot_coefficients(self, thetas: Floats) -> Floats:
+        """From (fits, 1 + terms) to the (fits, slots + 1) that predict the same."""
+        slopes = thetas[:, 1:] / self.scale
+        coefficients = np.zeros((len(thetas), self.layout.slots + 1))
+        coefficients[:, self.slots] = slopes
+        coefficients[:, -1] = thetas[:, 0] - slopes @ self.centre
         if len(filled := self._filled):
-            planes[:, self.flags[filled]] = slopes[:, filled] * self.means[self.slots[filled]]
-        for slots, unseen in self._unseen:
-            planes[:, unseen] = (planes[:, slots] @ self.means[slots])[:, None]
-        return planes
+            coefficients[:, self.flags[filled]] = slopes[:, filled] * self.means[self.slots[filled]]
+        for levels, unseen in self._unseen_levels:
+            coefficients[:, unseen] = (coefficients[:, levels] @ self.means[levels])[:, None]
+        return coefficients
 
     def values(self, rows: Rows, per_term: Floats, per_row: Floats, out: Floats) -> None:
-        """Writes terms × training rows, each value times its `per_term` and `per_row`."""
+        """Writes (terms, training rows), each value times its `per_term` and `per_row`."""
         term_of_slot = np.full(self.layout.slots, -1)
         term_of_slot[self.slots] = np.arange(len(self.slots))
-        encoding = (
+        loops.term_values(
+            rows.dense,
+            rows.levels,
+            self.slots,
             self.flags,
             self.means[self.slots],
             term_of_slot[self.layout.width :],
             self.centre,
-        )
-        loops.term_values(
-            rows.dense, rows.levels, self.slots, *encoding, per_term / self.scale, per_row, out
+            per_term / self.scale,
+            per_row,
+            out,
         )
 
     @cached_property
-    def _unseen(self) -> list[tuple[slice, Ints]]:
-        runs = (slots for slots in self.layout.category_slots if not self.means[slots].all())
-        return [(slots, slots.start + np.flatnonzero(self.means[slots] == 0)) for slots in runs]
+    def _filled(self) -> Ints:
+        """The terms that have a flag."""
+        return np.flatnonzero(self.flags >= 0)
+
+    @cached_property
+    def _unseen_levels(self) -> list[tuple[slice, Ints]]:
+        """Each category's slots, with those that no training row has. Unseen pairs stay at 0."""
+        layout = self.layout
+        return [
+            (levels, levels.start + np.flatnonzero(self.means[levels] == 0))
+            for levels, crossed in zip(layout.category_slots, layout.expansion.crossed, strict=True)
+            if not (crossed or self.means[levels].all())
+        ]
 
 
-def learn_terms(layout: Layout, moments: Moments, coding: Coding) -> Terms:
-    count = len(layout.shift)
+def learn_terms(layout: SlotLayout, moments: Moments, coding: Coding) -> Terms:
+    """The terms of the training rows that have these moments."""
+    numbers = slice(layout.numbers)
     means, deviations = _filled_moments(layout, moments)
-    declared = _declared(layout, means, coding)
-    origins = means[:count] + layout.shift
-    # What varies no more than the rounding of its own values does not vary.
-    deviations[:count][deviations[:count] <= 4 * _EPSILON * np.abs(origins)] = 0.0
+    constant = deviations[numbers] <= _ROUNDING * np.abs(means[numbers] + layout.shift)
+    deviations[numbers][constant] = 0.0
     scale, centre, varies = np.ones(layout.slots), means.copy(), deviations > 0
     if coding.scale != "none":
-        norms = deviations[:count] * (np.sqrt(moments.weight) if coding.scale == "l2" else 1.0)
-        scale[:count] = np.where(layout.scaled & varies[:count], norms, 1.0)
+        norms = deviations[numbers] * (np.sqrt(moments.weight) if coding.scale == "l2" else 1.0)
+        scale[numbers] = np.where(layout.standardised & varies[numbers], norms, 1.0)
     if not coding.intercept:
-        centre[:count], centre[count:] = -layout.shift, 0.0
+        centre[numbers], centre[layout.numbers :] = -layout.shift, 0.0
         varies |= means != centre
+    declared = _declared(layout, means, coding)
     slots = np.flatnonzero(declared & varies)
     return Terms(layout, declared, means, deviations, slots, centre[slots], scale[slots])
 
 
-def _filled_moments(layout: Layout, moments: Moments) -> tuple[Floats, Floats]:
-    means, variances = moments.mean[:-1].copy(), moments.squares[:-1] / moments.weight
+def _filled_moments(layout: SlotLayout, moments: Moments) -> tuple[Floats, Floats]:
+    """Each slot's mean and standard deviation, as if its gaps held its mean and not 0.
+
+    With a share g of gaps and a mean z of the zero-filled slot, the other rows' mean is
+    m = z / (1 − g). Filling adds g·m² to the mean square and makes the mean m, so the variance
+    changes by g·m² − m² + z² = −z·m·g.
+    """
+    means = moments.slot_means.copy()
+    variances = moments.slot_squares / moments.weight
     if len(flagged := layout.flagged):
-        gaps, zero_filled = means[len(layout.shift) : layout.width], means[flagged]
-        seen = 1 - gaps > 1e-13
+        gaps, zero_filled = means[layout.flags], means[flagged]
+        seen = 1 - gaps > _CANCELLED
         means[flagged] = np.where(seen, zero_filled / np.where(seen, 1 - gaps, 1.0), 0.0)
         before = variances[flagged]
         after = before - zero_filled * means[flagged] * gaps
-        variances[flagged] = np.where(seen & (after > 1e-13 * before), after, 0.0)
-    for slots in layout.category_slots:
-        if np.count_nonzero(means[slots]) == 1:
-            variances[slots] = 0.0
+        variances[flagged] = np.where(seen & (after > _CANCELLED * before), after, 0.0)
+    for levels in layout.category_slots:
+        if np.count_nonzero(means[levels]) == 1:
+            variances[levels] = 0.0
     return means, np.sqrt(np.maximum(variances, 0.0))
 
 
-def _declared(layout: Layout, means: Floats, coding: Coding) -> Bools:
+def _declared(layout: SlotLayout, means: Floats, coding: Coding) -> Bools:
+    """Every number and every level that was seen, but for the reference levels."""
     declared = means > 0
-    declared[: len(layout.shift)], declared[len(layout.shift) : layout.width] = True, False
+    declared[: layout.numbers], declared[layout.flags] = True, False
+    references = np.zeros(layout.slots, bool)
+    references[layout.of_expansion] = layout.expansion.references(not coding.contrasts)
     for at, slots in enumerate(layout.category_slots):
         levels = declared[slots]
         stands_in_for_intercept = at == 0 and not coding.intercept
-        if not stands_in_for_intercept and (coding.reference[at] or np.count_nonzero(levels) <= 2):
+        if stands_in_for_intercept or references[slots].any():
+            continue
+        if coding.references[at] or np.count_nonzero(levels) <= 2:
             levels[levels.argmax()] = False
-    return declared
+    return declared & ~references

@@ -19,6 +19,7 @@ from app.training.fit.engines.squared import FINAL_OLS_CONDITION, FOLD_CONDITION
 from app.training.fit.optimality import Measurement, is_optimal
 from app.training.fit.problem import Problem
 from app.training.fit.problems import Problems
+from app.training.fit.units import in_own_units, model_meter, smears
 
 
 class Request(NamedTuple):
@@ -56,13 +57,14 @@ class Fit(NamedTuple):
     objective: float
     loss: float  # the objective without the penalty
     converged: bool
+    smear: float | None  # of a mean under a transformed target
     train: Metrics
     test: Metrics | None
 
     @property
-    def plane(self) -> Floats:
+    def slot_coefficients(self) -> Floats:
         """The slot coefficients, (slots + 1,)."""
-        slot_coefficients: Floats = self.problem.terms.planes(self.theta[None])[0]
+        slot_coefficients: Floats = self.problem.terms.slot_coefficients(self.theta[None])[0]
         return slot_coefficients
 
     @property
@@ -90,10 +92,11 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         elif is_free:  # the shortest of the equally good solutions
             theta[1:] -= structure.null @ (theta[1:] @ structure.null)
 
-    meter = Meter.of(request.model, request.quantile, data.resolution)
-    slot_coefficients = problem.terms.planes(theta[None])
-    assess = partial(_assess, meter, engine.loss, slot_coefficients, data.split.test)
-    sums = data.sum(assess, ((0, data.split.test), *problem.fold.validation))
+    slot_coefficients = problem.terms.slot_coefficients(theta[None])
+    smear = smears(problem, request.family, slot_coefficients, exact=True)
+    meter = in_own_units(model_meter(data, request.family, request.quantile), data, smear)
+    assess = partial(_assess, meter, engine.loss, slot_coefficients, data.split.test_part)
+    sums = data.sum(assess, ((0, data.split.test_part), *problem.fold.validation))
     loss = float(sums["loss"])
     objective = loss + problem.penalty.value(theta[1:], l1, l2)
 
@@ -117,6 +120,7 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         objective=objective,
         loss=loss,
         converged=converged,
+        smear=None if smear is None else float(smear[0]),
         train=meter.report(sums["train"]),
         test=meter.report(sums["test"]) if "test" in sums else None,
     )
@@ -128,7 +132,7 @@ def _assess(
     """A block's metrics; for training rows also the loss, and its gradient by the slots."""
     linear = rows.predict(slot_coefficients)
     metrics = meter.tally(rows.y, rows.weights, linear)
-    if rows.labels[0] == test_part:
+    if rows.parts[0] == test_part:
         return {"test": metrics}
     if not isinstance(loss, SmoothLoss):
         return {"train": metrics, "loss": loss.value(rows.y, linear[0]) @ rows.weights}

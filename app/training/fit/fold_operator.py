@@ -34,7 +34,7 @@ class _Predictor:
         linear = rows.predict(self.slot_coefficients)
         weights = np.tile(rows.weights, (len(self.folds), 1))
         left_out = np.array([(fold.held, fold.resume) for fold in self.folds], np.int32)
-        for fit, (start, stop) in enumerate(rows.labels.searchsorted(left_out).tolist()):
+        for fit, (start, stop) in enumerate(rows.parts.searchsorted(left_out).tolist()):
             # A row that is left out must not overflow either: 0 times infinity is not 0.
             weights[fit, start:stop] = linear[fit, start:stop] = 0.0
         return Predictions(rows.y, weights, linear)
@@ -75,7 +75,7 @@ class FoldOperator:
     ) -> Summary:
         pairs = zip(self.problems, thetas, strict=True)
         predictor = _Predictor(
-            np.vstack([problem.terms.planes(theta[None]) for problem, theta in pairs]),
+            np.vstack([problem.terms.slot_coefficients(theta[None]) for problem, theta in pairs]),
             [problem.fold for problem in self.problems],
         )
         data = self.problems[0].data

@@ -8,13 +8,12 @@ import numpy as np
 
 from app.arrays import Floats
 from app.contract.options import TrainOptions
-from app.errors import InvalidError
 from app.solvers.penalty import Penalty
-from app.tables.names import match_column
 from app.training import limits
 from app.training.data.dataset import Dataset
 from app.training.data.moments import Moments
-from app.training.data.rows import Layout, Rows
+from app.training.data.rows import Rows
+from app.training.data.slots import SlotLayout
 from app.training.data.splits import Fold
 from app.training.data.terms import Coding, Terms, learn_terms
 from app.training.fit.matrices import term_columns, triangle_of, y_and_weights
@@ -30,32 +29,23 @@ class Setting(NamedTuple):
     penalty: Penalty  # of each slot, in the units sent
 
     @classmethod
-    def of(cls, layout: Layout, options: TrainOptions) -> "Setting":
+    def of(cls, layout: SlotLayout, options: TrainOptions) -> "Setting":
         """The setting that the options give. Refuses the name of a column that is no feature."""
         penalty = Penalty.unbounded(np.ones(layout.slots))
         for name, factor in (options.penalty_factors or {}).items():
-            penalty.factors[_slots_of(layout, name, "penalty_factors")] = factor
+            penalty.factors[layout.slots_named(name, "penalty_factors")] = factor
         for name, (lowest, highest) in (options.bounds or {}).items():
-            slots = _slots_of(layout, name, "bounds")
+            slots = layout.slots_named(name, "bounds")
             penalty.low[slots] = -np.inf if lowest is None else lowest
             penalty.high[slots] = np.inf if highest is None else highest
         return cls(options.scale, options.fit_intercept, penalty)
 
-    def coding(self, layout: Layout, penalised: bool) -> Coding:
+    def coding(self, layout: SlotLayout, penalised: bool) -> Coding:
         """Levels that no penalty holds apart need a reference."""
         factors = self.penalty.factors
         free = (not (penalised and factors[slots.start]) for slots in layout.category_slots)
-        return Coding(self.scale, self.intercept, tuple(free))
-
-
-def _slots_of(layout: Layout, name: str, option: str) -> slice:
-    try:
-        return layout.slots_of(match_column(name, layout.features.by_name, option))
-    except InvalidError as error:
-        detail = error.detail.replace(
-            "The table has no column", f"In {option}, there is no feature"
-        )
-        raise InvalidError(error.code, detail, option, name) from None
+        contrasts = not penalised and bool(layout.expansion.references(penalised).any())
+        return Coding(self.scale, self.intercept, tuple(free), contrasts)
 
 
 class WeightedRows(NamedTuple):
@@ -105,7 +95,7 @@ class Problem:
     @property
     def y_mean(self) -> float:
         """The weighted mean of y, as the rows hold it."""
-        return float(self.moments.mean[-1])
+        return self.moments.y_mean
 
     @property
     def y_centre(self) -> float:
@@ -144,14 +134,14 @@ class Problem:
     @property
     def rounding(self) -> Floats:
         """The length of each term's rounding error, which follows its size before centring."""
-        magnitudes = np.abs(self.terms.origins[self.terms.slots]) / self.terms.scale
+        magnitudes = np.abs(self.terms.means_as_sent[self.terms.slots]) / self.terms.scale
         rounding: Floats = 2 * _EPSILON * np.sqrt(self.weight) * magnitudes
         return rounding
 
     def lengths(self, directions: Floats) -> Floats:
         """|Xd| for each d in `directions` (terms, count), by a pass over the rows."""
         thetas = np.insert(directions.T, 0, 0.0, axis=1)
-        summarise = partial(_squared_lengths, self.terms.planes(thetas))
+        summarise = partial(_squared_lengths, self.terms.slot_coefficients(thetas))
         return np.sqrt(self.data.sum(summarise, self.fold.training))
 
     def root(self) -> tuple[Floats, Floats]:

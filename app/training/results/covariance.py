@@ -63,7 +63,7 @@ def kind_of_errors(fit: Fit, options: TrainOptions) -> StandardErrors:
     return "robust" if options.se == "robust" or relative else "classical"
 
 
-def covariance(fit: Fit, options: TrainOptions) -> Covariance | None:
+def covariance_of(fit: Fit, options: TrainOptions) -> Covariance | None:
     """None if a penalty or bounds restrain the fit, or if the rows leave no degree of freedom."""
     problem, loss = fit.plain, fit.request.engine.loss
     if not fit.unconstrained or not isinstance(loss, SmoothLoss):
@@ -117,8 +117,10 @@ def _inverse_hessian_root(fit: Fit, loss: SmoothLoss) -> Floats | None:
 def _middle_by_row(fit: Fit, loss: SmoothLoss, root: Floats, counts_rows: bool) -> Floats:
     """A row of weight w and gradient g adds w²g² times its terms' products; w copies add w·g²."""
     problem = fit.plain
-    directions = problem.terms.planes(root.T)  # (rank, slots + 1): each gives one part of a score
-    squared_scores = partial(_squared_scores, loss, fit.plane, counts_rows)
+    directions = problem.terms.slot_coefficients(
+        root.T
+    )  # (rank, slots + 1): each gives one part of a score
+    squared_scores = partial(_squared_scores, loss, fit.slot_coefficients, counts_rows)
     assert fit.structure is not None
     whitening = fit.structure.inverse_root * problem.terms.sizes[:, None]
     if problem.weight * np.square(whitening).sum() > _MOST_AMPLIFICATION:
@@ -132,16 +134,16 @@ def _middle_by_row(fit: Fit, loss: SmoothLoss, root: Floats, counts_rows: bool) 
     if moments is None:
         return np.zeros((len(directions),) * 2)
     slopes = directions[:, :-1]
-    means = slopes @ moments.mean[:-1] + directions[:, -1]
+    means = slopes @ moments.slot_means + directions[:, -1]
     return slopes @ moments.cross[:-1, :-1] @ slopes.T + moments.weight * np.outer(means, means)
 
 
 def _middle_by_cluster(fit: Fit, loss: SmoothLoss, root: Floats) -> tuple[Floats, int]:
     """And the count of clusters among the training rows."""
     problem = fit.plain
-    look = partial(_sums_by_cluster, loss, fit.plane, problem.data.clusters)
+    look = partial(_sums_by_cluster, loss, fit.slot_coefficients, problem.data.clusters)
     sums, sizes = problem.data.sum(look, problem.fold.training)
-    directions = problem.terms.planes(root.T)
+    directions = problem.terms.slot_coefficients(root.T)
     middle = np.zeros((len(directions),) * 2)
     step = _CELLS_AT_ONCE // len(directions) + 1
     for start in range(0, sums.shape[0], step):
@@ -150,8 +152,10 @@ def _middle_by_cluster(fit: Fit, loss: SmoothLoss, root: Floats) -> tuple[Floats
     return middle, int(np.count_nonzero(sizes))
 
 
-def _squared_scores(loss: SmoothLoss, plane: Floats, counts_rows: bool, rows: Rows) -> Floats:
-    gradients = loss.gradient(rows.y, rows.predict(plane[None])[0])
+def _squared_scores(
+    loss: SmoothLoss, slot_coefficients: Floats, counts_rows: bool, rows: Rows
+) -> Floats:
+    gradients = loss.gradient(rows.y, rows.predict(slot_coefficients[None])[0])
     return rows.weights * gradients**2 if counts_rows else (rows.weights * gradients) ** 2
 
 
@@ -168,12 +172,12 @@ def _products_of_scores(
 
 
 def _sums_by_cluster(
-    loss: SmoothLoss, plane: Floats, clusters: int, rows: Rows
+    loss: SmoothLoss, slot_coefficients: Floats, clusters: int, rows: Rows
 ) -> tuple[sparse.csr_array, Floats]:
     """(clusters, slots + 1): each cluster's gradient over the slots. Then its count of rows."""
-    gradients = rows.weights * loss.gradient(rows.y, rows.predict(plane[None])[0])
+    gradients = rows.weights * loss.gradient(rows.y, rows.predict(slot_coefficients[None])[0])
     members = sparse.csr_array(
         (gradients, (rows.clusters, np.arange(rows.size))), shape=(clusters, rows.size)
     )
     sizes = np.bincount(rows.clusters, minlength=clusters).astype(float)
-    return members @ rows.as_sparse(len(plane) - 1), sizes
+    return members @ rows.as_sparse(len(slot_coefficients) - 1), sizes

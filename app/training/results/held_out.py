@@ -22,12 +22,12 @@ class Predicted:
 
 def on_training_rows(fit: Fit) -> Predicted:
     data = fit.problem.data
-    return _by_the_fit(fit, data.sample.take(data.sample.between(0, data.split.test)))
+    return _by_the_fit(fit, data.sample.take(data.sample.between(0, data.split.test_part)))
 
 
 def on_test_rows(fit: Fit) -> Predicted | None:
     data = fit.problem.data
-    rows = data.sample.take(data.sample.between(data.split.test, data.split.test + 1))
+    rows = data.sample.take(data.sample.between(data.split.test_part, data.split.test_part + 1))
     return _by_the_fit(fit, rows) if rows.size else None
 
 
@@ -38,9 +38,14 @@ def out_of_fold(search: Search) -> Predicted:
     held = ~np.isnan(linear)
     if search.far_rows_dominate:
         held &= search.scorer.ordinary
-    clusters = rows.labels if data.split.ordered else rows.clusters
-    return Predicted(rows.y[held], linear[held], rows.weights[held], clusters[held])
+    clusters = rows.parts if data.split.ordered else rows.clusters
+    linear = linear[held]
+    if search.scorer.optimism and not data.layout.target.classes:
+        linear = rows.y[held] + (linear - rows.y[held]) * np.sqrt(1 + search.scorer.optimism)
+    return Predicted(rows.y[held], linear, rows.weights[held], clusters[held])
 
 
 def _by_the_fit(fit: Fit, rows: Rows) -> Predicted:
-    return Predicted(rows.y, rows.predict(fit.plane[None])[0], rows.weights, rows.clusters)
+    return Predicted(
+        rows.y, rows.predict(fit.slot_coefficients[None])[0], rows.weights, rows.clusters
+    )

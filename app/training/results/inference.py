@@ -16,7 +16,9 @@ from app.training.results.covariance import Covariance
 _UPPER_SHARE = 0.975  # of limits that hold 95%
 
 
-def why_no_inference(fit: Fit, spread: Covariance | None, options: TrainOptions) -> Notice | None:
+def why_no_inference(
+    fit: Fit, covariance: Covariance | None, options: TrainOptions
+) -> Notice | None:
     """Why a model that usually has p-values has none, and how to get them."""
     if not fit.unconstrained or not isinstance(fit.request.engine.loss, SmoothLoss):
         return None
@@ -34,7 +36,7 @@ def why_no_inference(fit: Fit, spread: Covariance | None, options: TrainOptions)
             "cluster to a column of periods, or set se if the errors are independent."
         )
         return notice("no_inference", message, [layout.roles.time])
-    if spread is None:
+    if covariance is None:
         message = (
             "There are no p-values, because the rows or their clusters are too few for the terms. "
             "Add rows, or exclude columns."
@@ -44,14 +46,16 @@ def why_no_inference(fit: Fit, spread: Covariance | None, options: TrainOptions)
 
 
 def inference(
-    translation: Translation, spread: Covariance, intercept: float, slopes: Floats
+    translation: Translation, covariance: Covariance, intercept: float, slopes: Floats
 ) -> Inference:
     """`slopes` has a coefficient for each slot, in the units sent."""
     problem = translation.problem
-    root = slope_root(translation, spread)
-    intercept_root = spread.root[0] - (problem.terms.origins * problem.setting.intercept) @ root
-    errors = spread.standard_errors(np.vstack([intercept_root, root[translation.named]]))
-    first, *others = _estimates(np.append(intercept, slopes[translation.named]), errors, spread)
+    root = slope_root(translation, covariance)
+    intercept_root = (
+        covariance.root[0] - (problem.terms.means_as_sent * problem.setting.intercept) @ root
+    )
+    errors = covariance.standard_errors(np.vstack([intercept_root, root[translation.named]]))
+    first, *others = _estimates(np.append(intercept, slopes[translation.named]), errors, covariance)
     estimated = np.count_nonzero(root[translation.named], axis=1).tolist()
     coefficients = {
         name: estimate if known else None
@@ -61,29 +65,29 @@ def inference(
         "intercept": first if problem.setting.intercept else None,
         "coefficients": coefficients,
         "omitted": [name for name, estimate in coefficients.items() if estimate is None],
-        "se": spread.kind,
+        "se": covariance.kind,
     }
-    if spread.kind == "clustered" and (cluster := problem.data.layout.roles.cluster):
+    if covariance.kind == "clustered" and (cluster := problem.data.layout.roles.cluster):
         result["cluster"] = cluster
     return result
 
 
-def slope_root(translation: Translation, spread: Covariance) -> Floats:
+def slope_root(translation: Translation, covariance: Covariance) -> Floats:
     """(slots, rank): the rows of the covariance's root for the slopes in the units sent."""
     terms = translation.problem.terms
-    root = np.zeros((terms.layout.slots, spread.rank))
-    root[terms.slots] = spread.root[1:] / terms.scale[:, None]
+    root = np.zeros((terms.layout.slots, covariance.rank))
+    root[terms.slots] = covariance.root[1:] / terms.scale[:, None]
     return root
 
 
-def _estimates(values: Floats, errors: Floats, spread: Covariance) -> list[Estimate]:
+def _estimates(values: Floats, errors: Floats, covariance: Covariance) -> list[Estimate]:
     with np.errstate(divide="ignore", invalid="ignore"):
         statistics = -np.abs(values / errors)
-    if spread.degrees is None:
+    if covariance.degrees is None:
         tails, reach = ndtr(statistics), errors * ndtri(_UPPER_SHARE)
     else:
-        tails = stdtr(spread.degrees, statistics)
-        reach = errors * stdtrit(spread.degrees, _UPPER_SHARE)
+        tails = stdtr(covariance.degrees, statistics)
+        reach = errors * stdtrit(covariance.degrees, _UPPER_SHARE)
     return [
         Estimate(se=defined(se), p_value=defined(p), lower=defined(low), upper=defined(high))
         for se, p, low, high in zip(errors, 2 * tails, values - reach, values + reach, strict=True)

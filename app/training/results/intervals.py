@@ -25,7 +25,7 @@ _MISSED_BY = 0.025  # a share that is nearer than this is good enough, however s
 def choose_intervals(
     fit: Fit,
     translation: Translation,
-    spread: Covariance | None,
+    covariance: Covariance | None,
     out_of_fold: Predicted | None,
     test: Predicted | None,
     options: TrainOptions,
@@ -43,23 +43,27 @@ def choose_intervals(
 
     held_out = out_of_fold or test
     errors = None if held_out is None else errors_of(held_out)
-    if spread is not None and isinstance(fit.request.engine.loss, Squared):
+    if covariance is not None and isinstance(fit.request.engine.loss, Squared):
         training = on_training_rows(fit)
-        trusted = options.se == "classical" or not _t_interval_misses(errors_of(training), spread)
-        if trusted and not related and (exact := _student_intervals(fit, translation, spread)):
+        trusted = options.se == "classical" or not _t_interval_misses(
+            errors_of(training), covariance
+        )
+        if trusted and not related and (exact := _student_intervals(fit, translation, covariance)):
             return exact
         if out_of_fold is None:
-            errors = errors_of(training, _optimism(fit, spread))
+            errors = errors_of(training, _optimism(fit, covariance))
     if errors is None:
         return None
-    return empirical_intervals(errors, nonnegative=layout.target.lowest >= 0)
+    return empirical_intervals(
+        errors, nonnegative=layout.target.lowest >= 0 and not layout.target.transform
+    )
 
 
-def _t_interval_misses(residuals: Errors, spread: Covariance) -> bool:
+def _t_interval_misses(residuals: Errors, covariance: Covariance) -> bool:
     """Whether the residuals show, by a G-test, that it fails in some fifth of the predictions."""
     shares = residuals.weights / residuals.weights.sum()
     deviation = np.sqrt(shares @ np.square(residuals.errors))
-    limit = deviation * stdtrit(spread.rows - spread.rank, 1 - _SHARES[-1])
+    limit = deviation * stdtrit(covariance.rows - covariance.rank, 1 - _SHARES[-1])
     sides = np.digitize(residuals.errors, [-limit, limit])
     order = np.argsort(residuals.predictions)
     fifths = ((np.cumsum(shares[order]) - shares[order] / 2) * _FIFTHS).astype(int)
@@ -72,38 +76,38 @@ def _t_interval_misses(residuals: Errors, spread: Covariance) -> bool:
     return bool(deviation > 0 and statistic > _TOO_UNLIKELY and far_off)
 
 
-def _optimism(fit: Fit, spread: Covariance) -> float:
+def _optimism(fit: Fit, covariance: Covariance) -> float:
     """How much larger the errors on new rows are than the residuals.
 
     Their mean square is larger by twice the predictions' mean variance (Efron, 2004). With
     independent rows that is about n / (n − rank) in size.
     """
-    independent = spread.rows / (spread.rows - spread.rank)
-    if spread.kind != "clustered" or spread.sandwich is None or not fit.loss:
+    independent = covariance.rows / (covariance.rows - covariance.rank)
+    if covariance.kind != "clustered" or covariance.sandwich is None or not fit.loss:
         return independent
     # Σ weight · variance of a prediction is half the trace, since the Hessian is twice the Gram.
-    return max(independent, float(np.sqrt(1 + np.trace(spread.sandwich) / fit.loss)))
+    return max(independent, float(np.sqrt(1 + np.trace(covariance.sandwich) / fit.loss)))
 
 
 def _student_intervals(
-    fit: Fit, translation: Translation, spread: Covariance
+    fit: Fit, translation: Translation, covariance: Covariance
 ) -> StudentIntervals | None:
     """For a new row of the mean weight; of weight 1 if weights count rows. None if too large."""
     problem, design = fit.plain, translation.design
-    degrees = spread.rows - spread.rank
-    noise = fit.loss / degrees * spread.rows / problem.weight
-    root = slope_root(translation, spread)[translation.stored] * np.sqrt(spread.dispersion)
+    degrees = covariance.rows - covariance.rank
+    noise = fit.loss / degrees * covariance.rows / problem.weight
+    root = slope_root(translation, covariance)[translation.stored] * np.sqrt(covariance.dispersion)
     if problem.setting.intercept:
-        root, origin, floor = root[:, 1:], np.zeros(len(root)), noise * (1 + 1 / spread.rows)
+        root, origin, floor = root[:, 1:], np.zeros(len(root)), noise * (1 + 1 / covariance.rows)
     else:
         origin, floor = design.means, noise
-    if root.size <= _SMALL_ROOT or not design.levels:
+    if root.size <= _SMALL_ROOT or not design.expansion.category_slots:
         exact = StudentIntervals(root, origin, floor, degrees)
     else:
-        category = int(np.argmax([len(levels) for levels in design.levels]))
-        root, variances = _narrowed(root, origin, design.means, design.category_slots[category])
-        name = design.schema.categories[category].name
-        exact = StudentIntervals(root, origin, floor, degrees, name, variances)
+        runs = design.expansion.category_slots
+        category = int(np.argmax([run.stop - run.start for run in runs]))
+        root, variances = _narrowed(root, origin, design.means, runs[category])
+        exact = StudentIntervals(root, origin, floor, degrees, category, variances)
     return exact if root.size <= _LARGEST_ROOT else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.contract.documents import Notice
+from app.contract.documents import ColumnDocument, Notice
 from app.contract.notices import notice
 from app.training.data.far_cells import FarCell
 from app.training.fit.final import Fit
@@ -14,11 +14,16 @@ _CELLS_NAMED = 3
 _FEW_TERMS = 10  # with more, and more than rows, naming the collinear ones would name them all
 
 
-def notices(fit: Fit, search: Search | None, far_cells: list[FarCell]) -> list[Notice]:
+def notices(
+    fit: Fit,
+    columns: list[ColumnDocument],
+    dropped: int,
+    search: Search | None,
+    far_cells: list[FarCell],
+) -> list[Notice]:
     """About the table, and about the solution."""
     return [
-        *fit.problem.data.layout.notices,
-        *_about_rows(fit),
+        *_about_rows(fit, columns, dropped),
         *_about_far_cells(fit, search, far_cells),
         *_about_columns(fit),
         *_about_the_split(fit),
@@ -26,23 +31,19 @@ def notices(fit: Fit, search: Search | None, far_cells: list[FarCell]) -> list[N
     ]
 
 
-def _about_rows(fit: Fit) -> Iterator[Notice]:
+def _about_rows(fit: Fit, columns: list[ColumnDocument], dropped: int) -> Iterator[Notice]:
     layout = fit.problem.data.layout
-    if layout.dropped:
+    if dropped:
         causes = ["no target"]
         if layout.roles.weights:
             causes.append("weight 0")
         if layout.missing == "drop":
             causes.append("a gap")
-        message = f"{layout.dropped:,} of the rows had {' or '.join(causes)}, and were left out."
+        message = f"{dropped:,} of the rows had {' or '.join(causes)}, and were left out."
         yield notice("rows_dropped", message, [])
-    gap_slots = [*range(len(layout.shift), layout.width)]
-    for slots, levels in zip(layout.category_slots, layout.levels, strict=True):
-        if None in levels:
-            gap_slots.append(slots.stop - 1)
-    if filled := [slot for slot in gap_slots if fit.problem.terms.means[slot] > 0]:
+    if filled := [column["name"] for column in columns if column.get("gaps")]:
         message = "Gaps in {} became the training mean, or in a category a level of their own."
-        yield notice("missing_filled", message, layout.columns_of(np.array(filled)))
+        yield notice("missing_filled", message, filled)
     if layout.target.guessed:
         target = layout.target
         yield Notice(code="two_values", message=target.why_classes, columns=[target.field.name])
@@ -55,12 +56,12 @@ def _about_far_cells(fit: Fit, search: Search | None, cells: list[FarCell]) -> I
     cells = [cell for cell in cells if cell.glaring or (dominate and cell.column != target)]
     if not cells:
         return
-    dates = {field.name for field in layout.features.numbers if field.type == "date"}
+    dates = {field.name for field in layout.expansion.inputs.schema.numbers if field.type == "date"}
     named = []
     for cell in cells[:_CELLS_NAMED]:
-        is_date = cell.column in dates
+        is_date = cell.name in dates
         value = np.datetime64(int(cell.value), "D") if is_date else f"{cell.value:.10g}"
-        named.append(f"row {cell.row} of {cell.column!r} is {value}")
+        named.append(f"row {cell.row} of {cell.name!r} is {value}")
     if len(cells) > _CELLS_NAMED:
         named.append(f"{len(cells) - _CELLS_NAMED} more")
     message = (
@@ -77,13 +78,10 @@ def _about_far_cells(fit: Fit, search: Search | None, cells: list[FarCell]) -> I
 
 def _about_columns(fit: Fit) -> Iterator[Notice]:
     plain, layout = fit.plain, fit.plain.data.layout
-    used = np.zeros(layout.slots, bool)
-    used[plain.terms.slots] = True
-    idle = [*np.flatnonzero(~used[: len(layout.shift)])]
-    idle += [slots.start for slots in layout.category_slots if not used[slots].any()]
-    if idle:
+    varying = set(layout.columns_of(plain.terms.slots))
+    if idle := [name for name in layout.expansion.inputs.schema.names if name not in varying]:
         message = "Constant in the training rows, and so without effect: {}."
-        yield notice("constant_columns", message, layout.columns_of(np.array(idle)))
+        yield notice("constant_columns", message, idle)
     if plain.size + plain.setting.intercept > plain.data.split.train_rows:
         if not fit.request.penalised:
             message = (
@@ -108,8 +106,8 @@ def _about_columns(fit: Fit) -> Iterator[Notice]:
 
 def _about_the_split(fit: Fit) -> Iterator[Notice]:
     layout, split = fit.problem.data.layout, fit.problem.data.split
-    holds_out = split.test > 1 or split.test_rows
-    dates = [field.name for field in layout.features.numbers if field.type == "date"]
+    holds_out = split.test_part > 1 or split.test_rows
+    dates = [field.name for field in layout.expansion.inputs.schema.numbers if field.type == "date"]
     if dates and holds_out and not split.ordered:
         message = (
             "The rows have dates, in {}, and were held out regardless of them, so the scores come "

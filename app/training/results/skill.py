@@ -55,7 +55,7 @@ def _gains_nothing(own: Floats, of_constant: Floats, weights: Floats, may_be_luc
 def _leaking_columns(fit: Fit, search: Search | None, rows: Predicted) -> list[str]:
     problem = fit.problem
     if problem.data.layout.target.classes:
-        share = problem.moments.mean[-1]
+        share = problem.moments.y_mean
         entropy = -share * np.log(share) - (1 - share) * np.log1p(-share)
         losses = fit.request.engine.loss.value(rows.y, rows.linear)
         error = float(np.average(losses, weights=rows.weights))
@@ -64,7 +64,7 @@ def _leaking_columns(fit: Fit, search: Search | None, rows: Predicted) -> list[s
         leaks, notable = error < _NO_LOG_LOSS * entropy, _NOTABLE_FOR_CLASSES
     else:
         error = float(np.average(np.square(rows.y - rows.linear), weights=rows.weights))
-        variance = problem.moments.squares[-1] / problem.weight
+        variance = problem.moments.y_squares / problem.weight
         leaks, notable = error < _NO_ERROR * variance, _NOTABLE_FOR_AMOUNTS
     effects = np.abs(fit.theta[1:]) * problem.terms.sizes
     if not (leaks and effects.any()):

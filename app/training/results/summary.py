@@ -1,89 +1,126 @@
 """Puts a finished fit, and what cross-validation found, into a `Model`."""
 
 import uuid
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 
 import numpy as np
 
 from app.arrays import Floats
-from app.contract.documents import Comparison, CrossValidation, Importance, ModelDocument, Params
-from app.contract.options import CvOptions, TrainOptions
-from app.design.links import sigmoid
-from app.model.metrics import Meter, defined
+from app.contract.documents import Comparison, Importance, ModelDocument, Notice, Params
+from app.contract.options import TrainOptions
+from app.design.expansion import PlainColumns
+from app.model.metrics import defined
 from app.model.model import Model, Path, Sample
-from app.model.response import response_of
-from app.training.data import loops
+from app.model.response import Amount, Response, TwoClasses, response_of
+from app.tables.places import JoinedRowMap
 from app.training.data.far_cells import FarCell
+from app.training.data.rows import random_places
+from app.training.data.table import TrainingTable
 from app.training.fit.final import Fit
 from app.training.fit.problems import Problems
 from app.training.results import held_out
 from app.training.results.coefficients import Translation
-from app.training.results.covariance import covariance
+from app.training.results.comparison import cross_validation
+from app.training.results.covariance import covariance_of
 from app.training.results.inference import inference, why_no_inference
 from app.training.results.intervals import choose_intervals
 from app.training.results.notices import notices
 from app.training.results.skill import skill_notices
 from app.training.search.selection import Choice, Search
-from app.training.search.validation import tally
 
 _PLOTTED_ROWS = 2000
 
 
-def build_model(
-    fit: Fit,
-    whole: Problems,
-    search: Search | None,
-    far_cells: list[FarCell],
-    options: TrainOptions,
-) -> Model:
+@dataclass(frozen=True)
+class Outcome:
+    """What training on one dataset found."""
+
+    whole: Problems
+    fit: Fit
+    search: Search | None
+    far_cells: list[FarCell]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a model's document says beside that."""
+
+    formula: str | None
+    dropped: int
+    notices: list[Notice]  # about the reading
+    row_map: JoinedRowMap
+    rivals: list[Comparison]  # models on other datasets, which lost
+
+    @classmethod
+    def of(cls, table: TrainingTable) -> "Provenance":
+        """Without the way to the rows' lines, which would keep the file in memory."""
+        parts = [replace(part, places=None) for part in table.row_map.parts]
+        dropped = table.statistics.rows - table.statistics.kept
+        return cls(None, dropped, table.notices, replace(table.row_map, parts=parts), [])
+
+
+def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions) -> Model:
+    """The model as it is stored."""
+    fit, search = outcome.fit, outcome.search
     data, translation = fit.problem.data, Translation(fit.problem)
-    target, slopes = data.layout.target, translation.slopes(fit.theta[None])[0]
+    slopes = translation.slopes(fit.theta[None])[0]
     baseline = translation.baseline(fit.theta, slopes)
-    intercept, spread = translation.intercept(baseline, slopes), covariance(fit, options)
+    intercept, columns = translation.intercept(baseline, slopes), translation.columns()
+
     out_of_fold = held_out.out_of_fold(search) if search else None
     test = held_out.on_test_rows(fit)
-    warnings = [*notices(fit, search, far_cells), *skill_notices(fit, search, out_of_fold or test)]
-    estimates = None
-    if refusal := why_no_inference(fit, spread, options):
+    far_cells = [replace(cell, row=provenance.row_map.sent(cell.row)) for cell in outcome.far_cells]
+    warnings = [
+        *provenance.notices,
+        *notices(fit, columns, provenance.dropped, search, far_cells),
+        *skill_notices(fit, search, out_of_fold or test),
+    ]
+    covariance, estimates = covariance_of(fit, options), None
+    if refusal := why_no_inference(fit, covariance, options):
         warnings.append(refusal)
-    elif spread is not None:
-        estimates = inference(translation, spread, intercept, slopes)
+    elif covariance is not None:
+        estimates = inference(translation, covariance, intercept, slopes)
+
+    split, target = data.split, data.layout.target
     document: ModelDocument = {
         "id": uuid.uuid4().hex,
         "name": options.name,
         "model": fit.request.model,
         "created_at": datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
         "target": target.field.name,
-        "features": translation.features(),
+        "formula": provenance.formula,
+        "features": columns,
         "intercept": intercept,
         "coefficients": dict(
             zip(translation.names, slopes[translation.named].tolist(), strict=True)
         ),
         "importance": _importance(translation, slopes),
         "params": _params(fit, options),
-        "rows": {
-            "train": data.split.train_rows,
-            "test": data.split.test_rows,
-            "dropped": data.layout.dropped,
-        },
+        "rows": {"train": split.train_rows, "test": split.test_rows, "dropped": provenance.dropped},
         "metrics": {"train": fit.train, "test": fit.test},
         "solver": {"converged": fit.converged, "objective": defined(fit.objective)},
-        "cv": _cross_validation(fit, whole, search, options) if search else None,
+        "cv": None,
         "inference": estimates,
         "warnings": warnings,
     }
+    if search:
+        cv = document["cv"] = cross_validation(outcome.whole, search, fit.test, provenance.rivals)
+        if provenance.rivals:
+            for row in cv["comparison"]:
+                row.setdefault("formula", provenance.formula)
     if target.classes:
-        document["classes"] = list(map(target.label, target.classes))
+        document["classes"] = target.classes
+    response = response_of(target.field, document)
     return Model(
         document=document,
         design=translation.design,
-        response=response_of(target.field, document),
+        response=response,
         coefficients=slopes[translation.stored],
         baseline=baseline,
-        sample=_sample(fit),
-        path=_path(whole, search.winner, translation, slopes) if search else None,
-        intervals=choose_intervals(fit, translation, spread, out_of_fold, test, options),
+        sample=_sample(fit, response),
+        path=_path(outcome.whole, search.winner, translation, slopes) if search else None,
+        intervals=choose_intervals(fit, translation, covariance, out_of_fold, test, options),
     )
 
 
@@ -95,19 +132,23 @@ def _importance(translation: Translation, slopes: Floats) -> list[Importance]:
 
 
 def _params(fit: Fit, options: TrainOptions) -> Params:
-    layout, (model, alpha, l1_ratio, l1, l2, quantile) = fit.problem.data.layout, fit.request
+    layout, request = fit.problem.data.layout, fit.request
     params: Params = {
-        "alpha": alpha,
-        "l1_ratio": l1_ratio,
-        "lambda1": l1,
-        "lambda2": l2,
+        "alpha": request.alpha,
+        "l1_ratio": request.l1_ratio,
+        "lambda1": request.l1,
+        "lambda2": request.l2,
         "scale": options.scale,
         "fit_intercept": options.fit_intercept,
     }
-    if model == "quantile":
-        params["quantile"] = quantile
-    if layout.target.classes:
-        params["positive"] = layout.target.label(layout.target.positive)
+    if request.family.takes_quantile:
+        params["quantile"] = request.quantile
+    if layout.target.transform:
+        params["transform"] = layout.target.transform
+    if fit.smear is not None:
+        params["smear"] = fit.smear
+    if isinstance(layout.target.response, TwoClasses):
+        params["positive"] = layout.target.response.positive
     if layout.roles.weights:
         params["weights"] = layout.roles.weights
         params["weight_kind"] = options.weight_kind
@@ -118,46 +159,8 @@ def _params(fit: Fit, options: TrainOptions) -> Params:
     return params
 
 
-def _cross_validation(
-    fit: Fit, whole: Problems, search: Search, options: TrainOptions
-) -> CrossValidation:
-    winner, scores = search.winner, search.winner.curve.scores
-    assert isinstance(options, CvOptions) and winner.one_se is not None
-    alphas = winner.trial.candidate.alphas.tolist()
-    comparison = [_comparison(whole, choice) for choice in search.choices]
-    comparison[0]["test"] = fit.test
-    return {
-        "scoring": search.scorer.scoring,
-        "folds": winner.trial.scores.shape[1],
-        "select": options.select,
-        "best_score": defined(scores.mean[winner.chosen]),
-        "best_alpha": alphas[winner.curve.best],
-        "one_se_alpha": alphas[winner.one_se],
-        "alphas": alphas,
-        "mean": list(map(defined, scores.mean.tolist())),
-        "se": list(map(defined, scores.se.tolist())),
-        "comparison": comparison,
-    }
-
-
-def _comparison(whole: Problems, choice: Choice) -> Comparison:
-    candidate, test = choice.trial.candidate, None
-    problem = whole.get(candidate.penalised)
-    if problem.data.split.test_rows:
-        meter = Meter.of(candidate.model, candidate.quantile, problem.data.resolution)
-        plane = problem.terms.planes(choice.trial.thetas[None, choice.chosen])
-        test = meter.report(problem.data.sum(partial(tally, meter, plane), problem.fold.validation))
-    return {
-        "model": candidate.model,
-        "alpha": choice.alpha,
-        "l1_ratio": candidate.l1_ratio,
-        "score": defined(choice.curve.scores.mean[choice.chosen]),
-        "se": defined(choice.curve.scores.se[choice.chosen]),
-        "test": test,
-    }
-
-
 def _path(whole: Problems, choice: Choice, final: Translation, slopes: Floats) -> Path:
+    """At the chosen alpha it holds the model's own `slopes`, which were solved more tightly."""
     candidate = choice.trial.candidate
     problem = whole.get(candidate.penalised)
     translation = final if problem is final.problem else Translation(problem)
@@ -167,15 +170,16 @@ def _path(whole: Problems, choice: Choice, final: Translation, slopes: Floats) -
     return translation.path(candidate.alphas, along)
 
 
-def _sample(fit: Fit) -> Sample:
+def _sample(fit: Fit, response: Response) -> Sample:
     data, layout = fit.problem.data, fit.problem.data.layout
-    rows = data.sample.take(data.sample.between(0, data.split.test))
-    picked = np.argsort(loops.scatter(rows.serial, 0))[:_PLOTTED_ROWS]
-    picked = picked[np.argsort(rows.serial[picked])]
-    fitted, x = rows.predict(fit.plane[None])[0, picked], None
-    if len(layout.features.fields) == len(layout.shift) == 1:
-        values = rows.dense[picked]
-        x = np.where(values[:, 1:].any(axis=1), np.nan, values[:, 0] + layout.shift)
-    if layout.target.classes:
-        return Sample(rows.y[picked], sigmoid(fitted), x)
-    return Sample(rows.y[picked] + layout.target.shift, fitted + layout.target.shift, x)
+    rows = data.sample.take(data.sample.between(0, data.split.test_part))
+    picked = np.argsort(random_places(rows.row_numbers))[:_PLOTTED_ROWS]
+    picked = picked[np.argsort(rows.row_numbers[picked])]
+    linear = rows.predict(fit.slot_coefficients[None])[0, picked] + layout.target.shift
+    actual, x = rows.y[picked] + layout.target.shift, None
+    if isinstance(response, Amount):
+        actual = response.untransformed(actual)
+    if isinstance(layout.expansion, PlainColumns) and layout.expansion.slots == layout.numbers == 1:
+        is_gap = rows.dense[picked, layout.flags].any(axis=1)
+        x = np.where(is_gap, np.nan, rows.dense[picked, 0] + layout.shift)
+    return Sample(actual, response.mean(linear), x)

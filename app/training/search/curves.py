@@ -59,9 +59,15 @@ class Scorer:
     fold_weights: Floats
     ordinary: Bools  # the sample's rows that have no far cell
     without_far_rows: bool = False
+    # The share by which errors on fresh rows exceed the folds', if these also chose the formula.
+    optimism: float = 0.0
 
     def curve(self, trial: Trial) -> "Curve":
         scores = trial.ordinary_scores if self.without_far_rows else trial.scores
+        if self.optimism and self.scoring in HIGHER_IS_BETTER:
+            scores = 1 - (1 - scores) * (1 + self.optimism)
+        elif self.optimism:
+            scores = scores * (1 + self.optimism)
         return Curve(self, trial, Estimates.of(scores, self.fold_weights))
 
 

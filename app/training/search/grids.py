@@ -7,42 +7,48 @@ from app.contract.families import Family
 from app.training.fit.engines.base import Engine
 from app.training.fit.problem import Problem
 
+_RIDGE_TOP = 1e3  # times the penalty that halves all coefficients together
+_RIDGE_BOTTOM = 1e-5  # times the one that halves the weakest
+_FULL_SPAN, _SHORT_SPAN = 1e-4, 1e-2  # of an L1 grid, as in glmnet
+_ROUNDING = 1e-12  # above the threshold, so that the first alpha surely leaves every term at zero
 _EXTENSION = np.logspace(-0.1, -2, 20)
 _STILL_MATTERS = 1e-3  # of the error, over the grid's last decade
 
 
 def default_grid(problem: Problem, family: Family, engine: Engine, l1_ratio: float) -> Floats:
+    """Descending, and evenly spaced in logarithm."""
     if not family.penalised:
         return np.zeros(1)
-    wide = problem.size >= problem.data.split.train_rows
-    held = problem.penalty.factors > 0
-    l1, l2 = family.lambdas(1.0, l1_ratio, problem.weight)
-    if not held.any():
+    penalised = problem.penalty.factors > 0
+    if not penalised.any():
         return np.ones(1)
-    sizes, factors = problem.terms.sizes[held], problem.penalty.factors[held]
+    l1, l2 = family.lambdas(1.0, l1_ratio, problem.weight)  # for each unit of alpha
+    sizes, factors = problem.terms.sizes[penalised], problem.penalty.factors[penalised]
     # The λ2 that halves each coefficient on its own.
     halving = engine.relative_hessian(problem) * problem.weight * sizes**2 / factors
     if not l1:
-        return np.geomspace(1e3 * halving.sum() / l2, 1e-5 * halving.min() / l2, engine.grid_size)
-    top = engine.threshold(problem) / l1 * (1 + 1e-12) or 1.0
-    if wide:
-        bottom = 1e-2 * top
-        weak_ridge = 1e-2 * halving.sum() / problem.data.split.train_rows
+        top, bottom = _RIDGE_TOP * halving.sum() / l2, _RIDGE_BOTTOM * halving.min() / l2
+        return np.geomspace(top, bottom, engine.grid_size)
+
+    top = engine.threshold(problem) / l1 * (1 + _ROUNDING) or 1.0
+    rows = problem.data.split.train_rows
+    if problem.size >= rows:  # a weak penalty would fit every row exactly
+        bottom, weak_ridge = _SHORT_SPAN * top, _SHORT_SPAN * halving.sum() / rows
     else:
-        # Unscaled columns enter at penalties as far apart as their units.
-        entry = sizes / factors
-        bottom, weak_ridge = (
-            1e-4 * top * min(1, 10 * entry.min() / entry.max()),
-            1e-4 * halving.min(),
-        )
-    return np.geomspace(top, min(bottom, weak_ridge / l2) if l2 else bottom, engine.grid_size)
+        # Unscaled columns enter at penalties as far apart as their units, beyond a decade's grace.
+        entries = sizes / factors
+        bottom = _FULL_SPAN * top * min(1, 10 * entries.min() / entries.max())
+        weak_ridge = _FULL_SPAN * halving.min()
+    if l2:
+        bottom = min(bottom, weak_ridge / l2)
+    return np.geomspace(top, bottom, engine.grid_size)
 
 
 def extension(alphas: Floats, errors: Floats, best: int) -> Floats:
     """Two more decades past the edge where the best alpha lies, if the error still falls there."""
     if len(alphas) == 1 or 0 < best < len(alphas) - 1:
         return np.empty(0)
-    last_decade = errors[np.abs(np.log10(alphas / alphas[best])) <= 1]
+    last_decade = errors[np.abs(np.log10(alphas) - np.log10(alphas[best])) <= 1]
     if np.ptp(last_decade) <= _STILL_MATTERS * abs(errors[best]):
         return np.empty(0)
     more: Floats = alphas[best] * _EXTENSION if best else alphas[best] / _EXTENSION[::-1]

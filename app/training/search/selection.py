@@ -1,6 +1,7 @@
 """Which alpha, which l1_ratio and which model cross-validation prefers."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -55,6 +56,7 @@ class Choice:
 @dataclass(frozen=True)
 class Search:
     choices: list[Choice]  # the winner, then the others by their scores
+    select: Literal["best", "one_se"]
     far_rows_dominate: bool
     least_error: float  # at any alpha that was tried, even one past the end of its grid
 
@@ -68,7 +70,11 @@ class Search:
 
 
 def cross_validate(
-    whole: Problems, far_cells: list[FarCell], options: CvOptions, progress: Progress
+    whole: Problems,
+    far_cells: list[FarCell],
+    options: CvOptions,
+    progress: Progress,
+    optimism: float = 0.0,
 ) -> Search:
     """Scores every entry on the same folds, and chooses among them."""
     data = whole.data
@@ -79,13 +85,13 @@ def cross_validate(
         for entry in entries
         for l1_ratio in entry.l1_ratios
     ]
-    limits.check_fits(data.split.test, sum(len(each.alphas) for each in candidates))
+    limits.check_fits(data.split.test_part, sum(len(each.alphas) for each in candidates))
     far_features = [cell for cell in far_cells if cell.column != data.layout.target.field.name]
     far_rows = np.array([cell.row for cell in far_features], np.int64)
     validation = Validation(
         whole,
         scoring,
-        Meter((scoring,), options.quantile or 0.5, data.resolution),
+        Meter((scoring,), options.quantile or 0.5, data.auc_resolution),
         far_rows,
         frozenset(cell.part for cell in far_features),
         progress.advance,
@@ -93,16 +99,18 @@ def cross_validate(
     progress.stage(0.85)
     trials = validation.run(candidates)
 
-    scorer = Scorer(data, scoring, fold_weights(data), ~np.isin(data.sample.serial, far_rows))
+    scorer = Scorer(data, scoring, fold_weights(data), ~np.isin(data.sample.row_numbers, far_rows))
     dominate = bool(far_features) and _far_rows_dominate(scorer, trials)
-    scorer = replace(scorer, without_far_rows=dominate and options.alphas is None)
+    scorer = replace(
+        scorer, without_far_rows=dominate and options.alphas is None, optimism=optimism
+    )
     curves = [scorer.curve(trial) for trial in trials]
     least_error = min(float(curve.errors.min()) for curve in curves)
     if options.alphas is None:
         curves = _with_fitting_ends(curves, validation, progress)
     remaining = iter(curves)
     by_entry = [best_of([next(remaining) for _ in entry.l1_ratios]) for entry in entries]
-    return Search(_choose(by_entry, options), dominate, least_error)
+    return Search(_choose(by_entry, options), options.select, dominate, least_error)
 
 
 def _entries(options: CvOptions, classifying: bool) -> list[Entry]:

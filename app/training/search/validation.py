@@ -17,6 +17,7 @@ from app.training.data.rows import Rows
 from app.training.data.splits import Fold
 from app.training.fit.engines.base import Task
 from app.training.fit.problems import Problems
+from app.training.fit.units import in_own_units, smears
 from app.training.parallel.threads import spread
 from app.training.search.leave_one_out import left_out_predictions
 from app.training.search.trials import Candidate, Trial
@@ -66,7 +67,11 @@ class Validation:
     def _scored_in_closed_form(self, trial: Trial) -> bool:
         """Scores leave-one-out without a fit for each row, where a formula allows it."""
         data, split, candidate = self.data, self.data.split, trial.candidate
-        if not split.leaves_one_out or candidate.family.loss != "squared":
+        if (
+            not split.leaves_one_out
+            or candidate.family.loss != "squared"
+            or data.layout.target.transform
+        ):
             return False
         linear = left_out_predictions(candidate.task(self.whole.get(candidate.penalised)))
         if linear is None:
@@ -74,8 +79,8 @@ class Validation:
         y = np.concatenate(data.sum(lambda rows: [rows.y], split.whole.training))
         trial.scores[:] = trial.ordinary_scores[:] = self.meter.row_values(self.scoring, y, linear)
         trial.ordinary_scores[:, list(self.far_parts)] = np.nan
-        sampled = data.sample.between(0, split.test)
-        trial.out_of_fold[:, sampled] = linear[:, data.sample.labels[sampled]]
+        sampled = data.sample.between(0, split.test_part)
+        trial.out_of_fold[:, sampled] = linear[:, data.sample.parts[sampled]]
         return True
 
     def _run_batch(self, share: float, batch: list[_FoldWork]) -> None:
@@ -98,57 +103,63 @@ class Validation:
         if fold == data.split.whole:
             trial.thetas[:] = path.thetas
             return
-        planes, column = task.problem.terms.planes(path.thetas), data.split.number_of(fold)
+        slot_coefficients, column = (
+            task.problem.terms.slot_coefficients(path.thetas),
+            data.split.number_of(fold),
+        )
         sampled = data.sample.between(fold.held, fold.held + 1)
         rows = data.sample.take(sampled)
-        trial.out_of_fold[:, sampled] = linear = rows.predict(planes)
-        if data.sample.size == len(data.split.labels):
-            sums = self.meter.tally(rows.y, rows.weights, linear)
+        trial.out_of_fold[:, sampled] = linear = rows.predict(slot_coefficients)
+        smear = smears(task.problem, trial.candidate.family, slot_coefficients, exact=False)
+        meter = in_own_units(self.meter, data, smear)
+        if data.sample.size == len(data.split.parts):
+            sums = meter.tally(rows.y, rows.weights, linear)
         else:
-            sums = self._tally_fold(planes, fold)
+            sums = self._tally_fold(meter, slot_coefficients, fold)
         scores = self.meter.value(self.scoring, sums)
         if np.isnan(scores).any():
             raise _undefined(self.scoring, fold)
         trial.converged[:, column] = path.converged
         trial.scores[:, column] = trial.ordinary_scores[:, column] = scores
         if fold.held in self.far_parts:
-            look = partial(_tally_without, self.far_rows, self.meter, planes)
+            look = partial(_tally_without, self.far_rows, meter, slot_coefficients)
             with np.errstate(invalid="ignore"):  # the fold may have no other row
                 ordinary = self.meter.value(self.scoring, data.sum(look, fold.validation))
             trial.ordinary_scores[:, column] = ordinary
 
-    def _tally_fold(self, planes: Floats, fold: Fold) -> Tally:
+    def _tally_fold(self, meter: Meter, slot_coefficients: Floats, fold: Fold) -> Tally:
         moments = self.data.kept_moments(fold.held)
-        if self.scoring in ("mse", "r2") and moments and (sums := _squared_errors(planes, moments)):
+        by_moments = self.scoring in ("mse", "r2") and meter.to_units is None
+        if by_moments and moments and (sums := _squared_errors(slot_coefficients, moments)):
             return sums
-        return self.data.sum(partial(tally, self.meter, planes), fold.validation)
+        return self.data.sum(partial(tally, meter, slot_coefficients), fold.validation)
 
 
-def tally(meter: Meter, planes: Floats, rows: Rows) -> Tally:
-    """The sums behind the meter's metrics, for each row of `planes`."""
-    return meter.tally(rows.y, rows.weights, rows.predict(planes))
+def tally(meter: Meter, slot_coefficients: Floats, rows: Rows) -> Tally:
+    """The sums behind the meter's metrics, for each row of `slot_coefficients`."""
+    return meter.tally(rows.y, rows.weights, rows.predict(slot_coefficients))
 
 
-def _tally_without(far_rows: Ints, meter: Meter, planes: Floats, rows: Rows) -> Tally:
-    return tally(meter, planes, rows.take(~np.isin(rows.serial, far_rows)))
+def _tally_without(far_rows: Ints, meter: Meter, slot_coefficients: Floats, rows: Rows) -> Tally:
+    return tally(meter, slot_coefficients, rows.take(~np.isin(rows.row_numbers, far_rows)))
 
 
-def _squared_errors(planes: Floats, moments: Moments) -> Tally | None:
+def _squared_errors(slot_coefficients: Floats, moments: Moments) -> Tally | None:
     """From the held rows' moments, unless a fit so close would cancel their digits.
 
     A residual is m · (slots, y) − constant with m = (−coefficients, 1), so its sum of squares is
     mᵀ · cross · m + weight · (m · mean − constant)².
     """
-    if moments.cross.ndim == 1:
+    if moments.is_diagonal:
         return None
-    mix, constants = -planes, planes[:, -1]
+    mix, constants = -slot_coefficients, slot_coefficients[:, -1]
     mix[:, -1] = 1.0
     errors = np.einsum("ij,ij->i", mix @ moments.cross, mix)
     errors += moments.weight * np.square(mix @ moments.mean - constants)
     if (errors < _CANCELLED * np.square(np.abs(mix) @ np.sqrt(np.abs(moments.squares)))).any():
         return None
-    weight, mean = moments.weight, moments.mean[-1]
-    y_squares = moments.squares[-1] + weight * mean**2
+    weight, mean = moments.weight, moments.y_mean
+    y_squares = moments.y_squares + weight * mean**2
     return {"weight": weight, "mse": errors, "y": weight * mean, "y²": y_squares}
 
 

@@ -25,7 +25,11 @@ _JITTER_STREAM = 1  # of random numbers; samples are drawn from stream 0
 
 def jitter(rows: Rows, y_scale: float) -> Floats:
     """What is added to y to break ties. A row gets the same in every pass, whatever its block."""
-    return (loops.scatter(rows.serial, _JITTER_STREAM) - 0.5) * _JITTER * (y_scale + np.abs(rows.y))
+    return (
+        (loops.hashed_uniform(rows.row_numbers, _JITTER_STREAM) - 0.5)
+        * _JITTER
+        * (y_scale + np.abs(rows.y))
+    )
 
 
 @dataclass(frozen=True)

@@ -196,8 +196,8 @@ class _Solver:
         return theta
 
     def _slot_coefficients(self, beta: Floats) -> Floats:
-        return self._terms.planes(self._theta(beta)[None])
+        return self._terms.slot_coefficients(self._theta(beta)[None])
 
 
 def _sample_of(share: float, rows: Rows) -> list[Rows]:
-    return [rows if share == 1 else rows.chosen(share)]
+    return [rows if share == 1 else rows.random_share(share)]
