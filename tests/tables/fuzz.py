@@ -21,7 +21,12 @@ with atheris.instrument_imports(include=["app"]):
     from app.errors import RidgelineError
     from app.tables import open_file, open_json
     from app.tables.formats import workbook  # noqa: F401
+    from app.tables.conforming import conform
+    from app.tables.describing import describe_table
+    from app.tables.inference import infer_whole
     from app.tables.table import Field, Schema
+    from app.tables.types.fields import Wanted
+    from app.tables.writing import WRITTEN_TYPES, SentColumn, write_table
 
 LIMIT = 1 << 22
 NAMES = [*FILES, "t.json", None, "request"]
@@ -30,6 +35,7 @@ OPTIONS = [
     ReadOptions(decimal=","),
     ReadOptions(delimiter=" ", sheet=1),
     ReadOptions(encoding="utf-16"),
+    ReadOptions(header=False, skip_rows=[1], stray="gap"),
     ReadOptions(date_format="%Y%m%d"),
     ReadOptions(date_format="%d/%m/%Y %z", na_values=["-1", "x"]),
 ]
@@ -61,12 +67,21 @@ def read(data):
         if raw is None:
             return
         with suppress(RidgelineError):
-            check(raw.conform(SCHEMA, options))
+            check(conform(raw, SCHEMA, options))
+        with suppress(RidgelineError):
+            describe_table(raw, options)
         for categorical in ((), raw.names):
             with suppress(RidgelineError):
-                table = check(raw.infer(raw.names, categorical, options))
-                again = raw.conform(table.schema, options)
+                wanted = Wanted(raw.names, raw.names, categorical=categorical)
+                table = check(infer_whole(raw, wanted, options).table)
+                again = conform(raw, table.schema, options)
                 np.testing.assert_array_equal(again.numbers, table.numbers)
+        kept = {name: raw.as_sent(name, key) for name, key in raw.keys.items()}
+        write_table(kept, WRITTEN_TYPES[data[1] % len(WRITTEN_TYPES)])
+        for cells in kept.values():
+            assert len(SentColumn(cells).tolist()) == raw.rows
+        if raw.places:
+            assert len(list(raw.places())) >= raw.rows
 
 
 def check(table):
@@ -88,6 +103,9 @@ def seeds():
             yield "t.json", as_json(shape(columns))
     yield "request", b'{"X": [[1, "a", "2020-01-01", true]], "y": [1], "weights": [2]}'
     yield "t.csv", b'sep=;\r\nTitle;;\r\n\r\n;n;t\r\n0;1,5; "a"\r\n;;\r\n'
+    yield "t.csv", b"# a\nt,n,y\n,[m],[s]\na,1,2\nb,2,3\nA.,-99,4\nc,-99,1\nTotal,3,10\n\nNote: x\n"
+    yield "t.csv", b'"n" "t"\n"1" 1.5\t"a b"\n"2"  2  c\n\nn t\n3 4\n'
+    yield "t.csv", b"007,2015Q1,1\n012,Jan-15,2\n013,2015-03,3\n"
     yield None, gzip.compress(b"n,t\n1,a\n")
 
 

@@ -124,3 +124,15 @@ def assert_same_model(model, expected):
     assert model["rows"] == expected["rows"]
     assert model["intercept"] == pytest.approx(expected["intercept"], rel=1e-9, abs=1e-9)
     assert model["coefficients"] == pytest.approx(expected["coefficients"], rel=1e-9, abs=1e-9)
+
+
+def warning(model, code):
+    return next(notice for notice in model["warnings"] if notice["code"] == code)
+
+
+def damaged_footers():
+    whole = as_parquet({"x": ["a", "b", "a"], "y": [1.0, 2.0, 4.0]})
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    for at in range(footer, footer + 250):
+        for byte in (b"\0", b"\2"):
+            yield whole[:at] + byte + whole[at + 1 :]

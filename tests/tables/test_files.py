@@ -21,6 +21,7 @@ from tests.tables.sending import (
     as_parquet,
     as_workbook,
     assert_same_model,
+    damaged_footers,
     fitted,
     levels,
     post,
@@ -242,13 +243,16 @@ def test_predictions_as_files(client):
     assert float(first["contributions.x"]) == expected["contributions"][0]["x"] < 0
 
 
+@pytest.mark.slow
 def test_no_damage_to_a_parquet_footer_is_a_fault_of_the_server(client):
-    whole = as_parquet({"x": ["a", "b", "a"], "y": [1.0, 2.0, 4.0]})
-    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
     statuses = {
-        client.post("/columns", files={"file": whole[:at] + byte + whole[at + 1 :]}).status_code
-        for at in range(footer, footer + 250)
-        for byte in (b"\0", b"\2")
+        client.post("/columns", files={"file": each}).status_code for each in damaged_footers()
     }
     assert 422 in statuses
     assert statuses <= {200, 413, 422}
+
+
+def test_text_in_the_delta_encodings(client, clean):
+    options = {"use_dictionary": False, "column_encoding": {"town": "DELTA_BYTE_ARRAY"}}
+    answer = post(client, "/fit", as_parquet(TABLE, **options), PARQUET, target="y")
+    assert_same_model(accepted(answer), clean)

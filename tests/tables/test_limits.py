@@ -55,7 +55,27 @@ def long_run(value, rows):
     return as_arrow({"y": pa.RunEndEncodedArray.from_arrays([rows], [value])})
 
 
+def shared_views():
+    views = np.zeros((8000, 4), np.int32)
+    views[:, 0], views[:, 1], views[:, 3] = 90_000, 0x61616161, np.arange(8000)
+    buffers = [None, pa.py_buffer(views), pa.py_buffer(b"a" * 100_000)]
+    return as_arrow({"x": pa.Array.from_buffers(pa.string_view(), 8000, buffers), "y": views[:, 3]})
+
+
+def growing_dictionary():
+    texts = pa.array(["a" * 100_000, *map(str, range(500))])
+    schema = pa.schema({"y": pa.dictionary(pa.int32(), pa.string())})
+    options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
+    with pa.ipc.new_stream(sink := io.BytesIO(), schema, options=options) as writer:
+        for at in range(500):
+            column = pa.DictionaryArray.from_arrays(pa.array([at], pa.int32()), texts[: at + 1])
+            writer.write_batch(pa.record_batch([column], schema))
+    return sink.getvalue()
+
+
 BOMBS = {
+    "arrow views": (ARROW, shared_views),
+    "arrow deltas": (ARROW, growing_dictionary),
     "gzip": (CSV, lambda: gzip.compress(b"x,y\n" + b"1,2\n" * LIMIT)),
     "parquet runs": (PARQUET, lambda: as_parquet(ZEROS)),
     "parquet text": (PARQUET, lambda: as_parquet(LONG_TEXT, compression="zstd")),

@@ -69,7 +69,7 @@ def read_workbook(content: bytes, options: ReadOptions, max_bytes: int) -> Sheet
     try:
         if content.startswith(_ZIP_MAGIC):
             check_size(content, max_bytes)
-        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True) as book:
             sheets = tuple(book.sheet_names)
             if options.sheet is None:
                 names = _visible_sheets(book)

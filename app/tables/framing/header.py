@@ -1,6 +1,7 @@
 """Finds where a table starts among the first rows of a sheet or a text file, and if with names."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ _YEARS = range(1800, 2101)
 _LONGEST_YEAR_STEP = 10
 _LONG_SERIES = 4  # numbers in even steps are no accident, but wavelengths, ages or days
 _FEWEST_ROWS_FOR_A_RANGE = 3
+_FEWEST_ROWS_OF_A_TABLE = 4
+_UNIT = re.compile(r"\[.*\]|\(.*\)|\{.*\}|[-=:]{3,}")
 _FAR = 3.0  # times a column's range: a number so far from it is not one of its values
 
 Row = Sequence[Any]
@@ -41,6 +44,11 @@ def is_word(cell: Any) -> bool:
     return not (is_blank(cell) or is_data(cell) or is_gap(cell.strip()))
 
 
+def is_unit(cell: Any) -> bool:
+    """Whether this is in brackets, as units are, or is a rule under a name."""
+    return isinstance(cell, str) and _UNIT.fullmatch(cell.strip()) is not None
+
+
 def are_names(row: Row) -> bool:
     """Whether a row holds no number and no date."""
     return not any(map(is_data, row))
@@ -62,8 +70,8 @@ def find_start(rows: Sequence[Row], after_blank: Collection[int], header: bool |
 
     `after_blank` are the rows that follow an empty one, and `header` is the user's word.
     """
-    at = _first_full_row(rows)
-    if header is not False and not are_names(rows[at][:JUDGED_COLUMNS]):
+    at = _earlier_table(rows, _first_full_row(rows))
+    if header is not False:
         at = _header_below_details(rows, at, after_blank)
     if header is None:
         header = not _is_first_of_data(rows[at], rows[at + 1 :])
@@ -95,13 +103,30 @@ def _is_note_below_table(rows: Sequence[Row], at: int) -> bool:
 
 
 def _header_below_details(rows: Sequence[Row], first: int, after_blank: Collection[int]) -> int:
-    """Lines such as `Rows,5` are as wide as a table of two columns, but stand apart from it."""
+    """A title, or lines such as `Rows,5`, may be as wide as the table, but stand apart from it."""
     for at in sorted(after_blank):
-        is_full = at > first and not any(map(is_blank, rows[at])) and len(rows[at]) > 1
-        if is_full and are_names(rows[at]) and typed_columns(rows[at + 1 :]):
-            are_labelled = all(is_word(row[0]) for row in rows[first:at])
-            return at if are_labelled else first
+        is_full = at > first and len(rows[at]) > 1 and all(map(is_word, rows[at][:JUDGED_COLUMNS]))
+        if is_full and typed_columns(rows[at + 1 :]):
+            above = rows[first:at]
+            if are_names(above[0]):
+                is_title = all(map(are_names, above)) and not any(map(is_unit, rows[at]))
+            else:
+                is_title = all(is_word(row[0]) for row in above)
+            return at if is_title else first
     return first
+
+
+def _earlier_table(rows: Sequence[Row], stop: int) -> int:
+    """The header of a narrower table above row `stop`, which is no title; or else `stop`."""
+    widths = [sum(not is_blank(cell) for cell in row) for row in rows[:stop]]
+    for at in range(stop - _FEWEST_ROWS_OF_A_TABLE):
+        body = range(at + 1, at + 1 + _FEWEST_ROWS_OF_A_TABLE)
+        fits = (widths[row] == widths[at] > 1 and not are_names(rows[row]) for row in body)
+        # In two columns, labels with their values are the details of an export.
+        is_details = widths[at] == 2 and all(is_word(rows[row][0]) for row in body)
+        if are_names(rows[at]) and all(fits) and not is_details:
+            return at
+    return stop
 
 
 def _is_first_of_data(first: Row, below: Sequence[Row]) -> bool:
@@ -135,7 +160,7 @@ def _number(cell: Any) -> float | None:
     return float(cell) if isinstance(cell, int | float) else None
 
 
-def _numbers(cells: Any) -> list[float]:
+def _numbers(cells: Iterable[Any]) -> list[float]:
     return [number for number in map(_number, cells) if number is not None]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from app.errors import InvalidError
 from app.tables.framing.edges import Cell, Edges
-from app.tables.framing.header import are_names, is_data, is_word
+from app.tables.framing.header import are_names, is_data, is_unit, is_word
 from app.tables.raw import RawTable
 
 _MOST_HEADER_ROWS = 4  # below the names: a survey's questions and ids, units, types
@@ -16,7 +16,6 @@ _NOTE = re.compile(
     r"(data )?(sources?|notes?|footnotes?|quellen?|fuentes?|fonte|copyright)\s*(:|$)",
     re.IGNORECASE,
 )
-_UNIT = re.compile(r"\[.*\]|\(.*\)|\{.*\}|[-=:]{3,}")
 
 
 def rows_of_units(edges: Edges) -> list[int]:
@@ -102,7 +101,7 @@ def _describes_columns(edges: Edges, row: int) -> bool:
         return False
     words = [str(cells[at]) for at in edges.typed if is_word(cells[at])]
     # One word may be a slip in a row of data, unless it is spelt as a unit is.
-    is_plainly_so = row > 0 or len(words) > 1 or any(map(_UNIT.fullmatch, words))
+    is_plainly_so = row > 0 or len(words) > 1 or any(map(is_unit, words))
     return bool(words) and is_plainly_so
 
 

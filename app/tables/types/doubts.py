@@ -75,7 +75,7 @@ def _lists_choices(evidence: Evidence, other_marks: Collection[Mark]) -> bool:
         return False
     if "." in other_marks or any(len(answer) > 2 for answer in lists):
         return True
-    # Halves such as 1,5 and 2,5 all end alike, and a measure's decimals are seldom values too.
-    alone = {answer[0] for answer in answers if len(answer) == 1}
-    last_choices = {answer[-1] for answer in lists}
-    return len(last_choices) > 1 and last_choices <= alone
+    # Halves such as 1,5 and 2,5 all end alike, and the decimals of marks such as 1,7 exceed them.
+    highest_alone = max((int(answer[0]) for answer in answers if len(answer) == 1), default=0)
+    last_choices = {int(answer[-1]) for answer in lists}
+    return len(last_choices) > 1 and max(last_choices) <= highest_alone
