@@ -20,9 +20,9 @@ with atheris.instrument_imports(include=["app"]):
     from app.contract.options import ReadOptions
     from app.errors import RidgelineError
     from app.tables import open_file, open_json
-    from app.tables.formats import workbook  # noqa: F401
     from app.tables.conforming import conform
     from app.tables.describing import describe_table
+    from app.tables.formats import workbook  # noqa: F401
     from app.tables.inference import infer_whole
     from app.tables.table import Field, Schema
     from app.tables.types.fields import Wanted

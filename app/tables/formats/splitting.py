@@ -88,6 +88,8 @@ def make_regular(body: pa.Buffer, delimiter: str, header: list[str], max_bytes: 
                 # Empty cells at the end, where no column has a name, may be there or not.
                 if len(cells) < named_width or not is_empty(cells[width:]):
                     ragged[row] = len(cells)
+                if is_empty(cells[:width]):  # it must not become an empty row, which is skipped
+                    cells = list(filter(str.strip, cells))
                 cells = (cells + [""] * width)[:width]
                 if row * width > body.size:
                     check_cells(row, width, max_bytes)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from python_calamine import (
-    CalamineSheet,
     CalamineWorkbook,
     CellError,
     MergedCellsNotSupported,
@@ -35,6 +34,8 @@ _UNRUN = "=?"  # stands in the cell of a formula that was never worked out
 _SUMMARY_ROWS = 12  # with numbers in more rows than this, a sheet is no cover and no summary
 _COVER_ROWS = 2
 _MUCH_LARGER = 2  # times the rows
+
+Address = tuple[int, int]  # a cell's row and column, from zero
 
 
 class Sheet(Columns):
@@ -69,7 +70,7 @@ def read_workbook(content: bytes, options: ReadOptions, max_bytes: int) -> Sheet
     try:
         if content.startswith(_ZIP_MAGIC):
             check_size(content, max_bytes)
-        with CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             sheets = tuple(book.sheet_names)
             if options.sheet is None:
                 names = _visible_sheets(book)
@@ -127,20 +128,24 @@ def _choose(grids: Iterator[_Grid], names: list[str]) -> tuple[_Grid, tuple[str,
 
 
 def _grid(book: CalamineWorkbook, name: str, content: bytes, max_bytes: int) -> _Grid:
-    sheet = book.get_sheet_by_name(name)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in OpenDocument
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.end is not None:
         check_cells(sheet.end[0] + 1, sheet.end[1] + 1, max_bytes)
     rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True, empty_as_none=True)
     if content.startswith(_ZIP_MAGIC):
         _mark_unrun(rows, unrun_formulas(content, name))
     lines = [line for line, row in enumerate(rows, 1) if not all(map(is_blank, row))]
-    _fill_merged(rows, sheet, max_bytes)  # which makes no data of an empty row
+    _fill_merged(rows, merged, max_bytes)  # which makes no data of an empty row
     filled = [rows[line - 1] for line in lines]
     data_rows = sum(not are_names(row) for row in filled[1 : 2 * HEAD_ROWS])
     return _Grid(name, filled, lines, data_rows)
 
 
-def _mark_unrun(rows: list[list[Any]], places: list[tuple[int, int]]) -> None:
+def _mark_unrun(rows: list[list[Any]], places: list[Address]) -> None:
     if not places:
         return
     # Cells without a value may lie beyond the rectangle that calamine gives.
@@ -152,12 +157,10 @@ def _mark_unrun(rows: list[list[Any]], places: list[tuple[int, int]]) -> None:
         rows[row][column] = _UNRUN
 
 
-def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, max_bytes: int) -> None:
+def _fill_merged(
+    rows: list[list[Any]], ranges: list[tuple[Address, Address]], max_bytes: int
+) -> None:
     """Gives each cell of a merged range its value. A title across the columns stays one cell."""
-    try:
-        ranges = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        return
     covered = 0
     for (top, left), (bottom, right) in ranges:
         if top >= len(rows) or left >= len(rows[top]):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from app.tables.types.numerals import is_gap, parse_numeral
 HEAD_ROWS = 50
 JUDGED_COLUMNS = 50  # are enough to tell what kind of row a row is
 
+_LONGEST_VALUE = 200  # characters
 _YEARS = range(1800, 2101)
 _LONGEST_YEAR_STEP = 10
 _LONG_SERIES = 4  # numbers in even steps are no accident, but wavelengths, ages or days
@@ -36,7 +38,12 @@ def is_data(cell: Any) -> bool:
     """Whether this is a number or a date, as few names are."""
     if not isinstance(cell, str):
         return cell is not None
-    return bool(parse_numeral(cell.strip()) or parse_moment(cell.strip()))
+    return len(cell) <= _LONGEST_VALUE and _is_value(cell)
+
+
+@lru_cache(maxsize=4096)  # one header comes again and again
+def _is_value(text: str) -> bool:
+    return bool(parse_numeral(text.strip()) or parse_moment(text.strip()))
 
 
 def is_word(cell: Any) -> bool:

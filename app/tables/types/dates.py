@@ -14,6 +14,7 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", r
 
 _EPOCH = datetime(1970, 1, 1)
 _ORDERS: dict[str, Order] = {"dmy": "dmy", "mdy": "mdy"}
+_TWO_DIGITS = re.compile(r"\d\d")  # every date has them, and most other text does not
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
@@ -59,7 +60,7 @@ def parse_moment(value: str | float, date_format: str | None = None) -> Moment |
     """Both readings of a cell, or None if it is no date. `date_format` is tried first."""
     if date_format and (days := _by_format(str(value).removesuffix(".0"), date_format)) is not None:
         return Moment(days, days)
-    if not isinstance(value, str):
+    if not isinstance(value, str) or not _TWO_DIGITS.search(value):
         return None
     if ISO.fullmatch(value):
         try:

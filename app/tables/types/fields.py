@@ -64,7 +64,9 @@ def settle(observed: Observed, wanted: Wanted, options: ReadOptions) -> Schema:
     table_mark = options.decimal or _only(marks)
     fields = []
     for name, seen in pairs:
-        field = Field(name, kinds[name], na_values=wanted.na_values(name, options))
+        field = Field(name, kinds[name])
+        if options.na_values:
+            field = field._replace(na_values=wanted.na_values(name, options))
         if field.type == "category":
             folds = wanted.is_fitted(name) and name not in wanted.exact_levels
             field = field._replace(folds_levels=folds)
