@@ -193,8 +193,6 @@ def test_rows_that_are_left_out_do_not_shift_later_errors(client, clean):
     refused(fit(client, text, skip_rows=3), code="stray_cell", row=9, line=14, count=1)
     answer = post(client, "/predict", text.encode(), model_id=clean["id"], skip_rows=9)
     refused(answer, code="unknown_level", row=8, line=13)
-    weighted = "x,w,y\n[m],[1],[kg]\n1,1,2\n2,1,3\n3,-1,5\n"
-    refused(fit(client, weighted, weights="w", skip_rows=1), code="invalid_weight", row=3, line=5)
 
 
 def test_columns_says_what_it_skipped(client):

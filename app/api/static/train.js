@@ -27,7 +27,8 @@ export function trainView() {
     });
     if (attempt !== latest) return;
     const size = `${count(table.rows, "row")}, ${count(table.columns.length, "column")}`;
-    fill(status, h("strong", {}, file.name), ` · ${size}`);
+    const skipped = table.skipped.length ? `, ${count(table.skipped.length, "row")} left out` : "";
+    fill(status, h("strong", {}, file.name), ` · ${size}${skipped}`);
     fill(nextStep, trainingForm(file, options, table.columns));
     if (table.columns.some((column) => column.problem?.option)) details.open = true;
   }
@@ -90,7 +91,12 @@ function readingForm() {
       field("Date format", text("date_format", "%d/%m/%Y")),
       field("Encoding", text("encoding", "cp1252")),
       field("Also a gap", text("na_values", "-999")),
-      field("Worksheet", text("sheet", "The first")),
+      field("Worksheet", text("sheet", "Detect")),
+      field("First row", select([detect, ["true", "Names"], ["false", "Data"]], { name: "header" })),
+      field("Odd cells", select([["", "Refuse"], ["gap", "Count as gaps"]], { name: "stray" })),
+      field("Row to skip", text("skip_rows", "0 is the first")),
+      field("Plain number column", text("numeric", "Its name")),
+      field("Column with exact levels", text("exact_levels", "Its name")),
     ),
     div("row", h("button", {}, "Read again")),
   );

@@ -99,10 +99,11 @@ function columnTable(columns, roles, target) {
   return longTable("Columns", parts, columns);
 }
 
-function readAs({ type, levels, problem }) {
+function readAs({ type, levels, row_labels: isLabels, problem }) {
   if (problem) return h("span", { class: "unreadable" }, problem.detail);
   const many = type === "category" && h("small", {}, count(levels, "level"));
-  return div("row", badge(TYPE_NAMES[type]), many);
+  const unused = isLabels && h("small", {}, "row labels, left out");
+  return div("row", badge(TYPE_NAMES[type]), many, unused);
 }
 
 /** The Train button, and the progress bar and Cancel button that join it while a job runs. */
