@@ -9,7 +9,7 @@ from app.contract.options import PredictOptions
 from app.errors import InvalidError
 from app.model.model import Model
 from app.tables import RawTable
-from app.tables.conforming import conform
+from app.tables.conforming import conform, layout_of
 from app.tables.framing.parts import frame_whole, located
 from app.tables.names import ColumnFinder
 from app.tables.writing import SentColumn
@@ -21,6 +21,8 @@ def predict(model: Model, raw: RawTable, options: PredictOptions) -> dict[str, A
     """A `PredictionDocument` whose lists are still arrays."""
     schema = model.required
     raw = raw.having(schema.names)
+    if raw.is_laid_out:
+        raw.expect_layout(layout_of(raw, schema))  # before the text is parsed, so only once
     # What a program wrote has no notes and no totals: each of its rows gets a prediction.
     if options.skip_rows or (raw.is_laid_out and not raw.is_plain):
         frame_whole(raw, options, finds_notes=raw.is_laid_out)
@@ -59,6 +61,7 @@ def _kept_columns(model: Model, raw: RawTable, keep: list[str]) -> dict[str, Sen
         names = list(keys)
     if "*" not in keep or "*" in keys:
         names = ColumnFinder(keys).find_all(keep, "keep")
+    raw.expect_levels([keys[name] for name in names])
     return {name: SentColumn(raw.as_sent(name, keys[name])) for name in names}
 
 

@@ -8,7 +8,7 @@ from app.contract.options import ScoreOptions
 from app.errors import InvalidError
 from app.model.model import Model
 from app.tables import RawTable
-from app.tables.conforming import conform
+from app.tables.conforming import conform, layout_of
 from app.tables.framing.parts import frame_whole, located
 from app.tables.levels import fold
 from app.tables.names import ColumnFinder
@@ -20,6 +20,7 @@ def score(model: Model, raw: RawTable, options: ScoreOptions) -> Metrics:
     """Rows without a target, or of weight 0, are left out, as in training."""
     target = options.target or model.response.field.name
     raw = raw.having([*model.required.names, target])
+    raw.expect_layout(layout_of(raw, model.required))  # before a text is parsed, so only once
     frame_whole(raw, options)
     try:
         return _metrics(model, raw, target, _weights_column(model, raw, options), options)

@@ -16,17 +16,23 @@ from app.tables.types.convert import as_days, as_numbers, as_truths
 from app.tables.types.numerals import Mark, parse_numeral
 
 _REMEMBERED_LAYOUTS = 8
+_GAP_GROUPS = "gap groups"  # a key of `Schema.layouts` that is no table's signature
 
 
 def conform(raw: RawTable, schema: Schema, options: ReadOptions) -> Table:
     """The schema's columns, each read as its field says unless `options` say otherwise."""
+    return read_layout(raw, schema, layout_of(raw, schema), options)
+
+
+def layout_of(raw: RawTable, schema: Schema) -> Layout:
+    """Where the schema's columns are. A schema remembers that for the headers it saw lately."""
     signature = raw.signature(schema)
     layout = schema.layouts.get(signature)
     if layout is None:
         if len(schema.layouts) >= _REMEMBERED_LAYOUTS:
             schema.layouts.clear()
         layout = schema.layouts[signature] = lay_out(schema, raw.locate(schema))
-    return read_layout(raw, schema, layout, options)
+    return layout
 
 
 def read_layout(raw: RawTable, schema: Schema, layout: Layout, options: ReadOptions) -> Table:
@@ -80,13 +86,11 @@ def _column(raw: RawTable, placed: Placed, options: ReadOptions) -> Floats:
 
 def _blank_numbers(numbers: Floats, schema: Schema, options: ReadOptions) -> None:
     """Makes gaps of numbers such as -999, however they were spelt or stored."""
-    key = (_blank_numbers, options.decimal)
-    # What the fields alone decide is the same for every request.
-    groups = schema.layouts.get(key) if options.na_values is None else None
-    if groups is None:
+    if options.na_values is not None or options.decimal is not None:
         groups = _gap_groups(schema, options)
-        if options.na_values is None:
-            schema.layouts[key] = groups
+    else:  # the fields alone decide, so it is the same for every such request
+        groups = schema.layouts.get(_GAP_GROUPS) or _gap_groups(schema, options)
+        schema.layouts[_GAP_GROUPS] = groups
     for gaps, columns in groups:
         for gap in gaps:
             numbers[(numbers == gap) & columns] = np.nan

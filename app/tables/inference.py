@@ -89,6 +89,7 @@ def infer(pieces: Sequence[Piece], wanted: Wanted, options: ReadOptions, run: Ma
         format_order(options.date_format)
     held = pieces[0].part.raw if isinstance(pieces[0].part, Whole) else None
     look = partial(_look, wanted=wanted, options=options, profiles=held is None)
+    pieces = [replace(piece, categorical=wanted.categorical) for piece in pieces]
     framed = frame(pieces, look, options, run)
     observed = _joined(framed, wanted, options, run)
     schema = settle(observed, wanted, options)
@@ -131,16 +132,15 @@ def _observe(
     """The `counted` columns get their evidence even if they are stored as a type."""
     raw.check_names()
     keys = match_keys(wanted.names, raw.keys)
-    named = list(zip(wanted.names, keys, strict=True))
-    raw.expect_levels([key for name, key in named if name in wanted.categorical])
     numbers_may_be_dates = is_all_digits(options.date_format)
     columns: list[Evidence | ColumnType] = []
     is_in_doubt = False
-    for (name, key), kind in zip(named, raw.stored_types(keys), strict=True):
+    for name, key, kind in zip(wanted.names, keys, raw.stored_types(keys), strict=True):
         if kind is None or (kind == "number" and numbers_may_be_dates):
             cells = raw.cells(name, key).without(wanted.na_values(name, options))
             evidence = Evidence.of(cells, None if name in wanted.numeric else options.date_format)
-            is_in_doubt |= evidence.has_ambiguous_number and not evidence.marks
+            if evidence.has_ambiguous_number and not evidence.marks:
+                is_in_doubt |= evidence.type == "number"
             columns.append(evidence)
         elif name in counted:
             columns.append(Evidence.of_stored(kind, raw.stored(key, kind)))

@@ -19,7 +19,7 @@ from app.model.intervals import StudentIntervals
 from app.model.model import Model
 from app.tables import RawTable
 from app.tables.formats.arrow import STREAM_MAGIC
-from app.tables.formats.files import GZIP_MAGIC
+from app.tables.formats.text import GZIP_MAGIC
 from app.workers.upload import JSON, Upload
 
 LOOP_BUDGET = 25_000

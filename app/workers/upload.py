@@ -9,7 +9,7 @@ from app.contract.options import ReadOptions, parse_options
 from app.contract.options.pairs import Pairs, parse_pairs
 from app.errors import InvalidError, UnavailableError
 from app.tables import RawTable, open_file, open_json
-from app.tables.formats.files import GZIP_MAGIC, gunzip
+from app.tables.formats.text import GZIP_MAGIC, gunzip
 
 JSON = "application/json"
 

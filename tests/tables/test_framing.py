@@ -45,6 +45,8 @@ SURROUNDED = {
     "footnote": (HEAD + BODY + "* estimated,,\n", "estimated"),
     "count of rows": (HEAD + BODY + "(6 rows)\n", "6 rows"),
     "units": (HEAD + ",[people],[kg]\n" + BODY, "[kg]"),
+    "one unit": (HEAD + ",,$\n" + BODY, "$"),
+    "a fence": ("```csv\n" + HEAD + BODY + "```\n", "```"),
     "bare units": (HEAD + "name,people,kg\n" + BODY, "people"),
     "survey": (HEAD + 'Where?,How many?,How much?\n"{""a"":1}","{""a"":2}",{3}\n' + BODY, "row 1"),
     "comments": ("# one, two, three\n# four\n" + HEAD + BODY, "line 1"),
@@ -143,6 +145,7 @@ def test_rows_that_only_look_like_something_else_stay(client, text):
         ("2001 3.5\n2002 4.5\n2003 4.25\n", 3),
         ("2020-01-01;1,5\n2020-01-02;2,5\n2020-01-03;2\n", 3),
         ("1,,3\n2,5,4\n4,6,8\n", 3),
+        ("1,,,,3\n2,5,1,1,4\n4,6,2,7,8\n", 3),
     ],
 )
 def test_a_file_without_a_header_keeps_its_first_row(client, text, rows):
@@ -193,6 +196,8 @@ def test_rows_that_are_left_out_do_not_shift_later_errors(client, clean):
     refused(fit(client, text, skip_rows=3), code="stray_cell", row=9, line=14, count=1)
     answer = post(client, "/predict", text.encode(), model_id=clean["id"], skip_rows=9)
     refused(answer, code="unknown_level", row=8, line=13)
+    weighted = "x,w,y\n[m],[1],[kg]\n1,1,2\n2,1,3\n3,-1,5\n"
+    refused(fit(client, weighted, weights="w", skip_rows=1), code="invalid_weight", row=3, line=5)
 
 
 def test_columns_says_what_it_skipped(client):

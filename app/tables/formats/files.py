@@ -52,8 +52,6 @@ _SUFFIXES = {
     ".parquet": "parquet",
 }
 
-__all__ = ["GZIP_MAGIC", "file_format", "gunzip", "open_file"]
-
 
 def open_file(
     content: bytes | Path,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
 
-from app.tables.framing.header import JUDGED_COLUMNS, typed_columns
+from app.tables.framing.header import JUDGED_COLUMNS, are_names, is_word, typed_columns
 from app.tables.raw import RawTable
 from app.tables.types.cells import Value
 
@@ -51,6 +51,12 @@ class Edges:
     def typed(self) -> list[int]:
         """The positions of the number and date columns."""
         return typed_columns(self.sample)
+
+    @cached_property
+    def words_in_data(self) -> set[tuple[int, Cell]]:
+        """The words, with their columns, of the sampled rows that hold a number or a date."""
+        data = (row for row in self.sample if not are_names(row))
+        return {(at, cell) for row in data for at, cell in enumerate(row) if is_word(cell)}
 
     def text(self, row: int) -> str:
         """A row as a message may quote it."""

@@ -82,6 +82,8 @@ def find_start(rows: Sequence[Row], after_blank: Collection[int], header: bool |
         at = _header_below_details(rows, at, after_blank)
     if header is None:
         header = not _is_first_of_data(rows[at], rows[at + 1 :])
+    while not header and at > 0 and at not in after_blank and _is_data_with_gaps(rows, at - 1):
+        at -= 1
     return Start(at, header)
 
 
@@ -134,6 +136,14 @@ def _earlier_table(rows: Sequence[Row], stop: int) -> int:
         if are_names(rows[at]) and all(fits) and not is_details:
             return at
     return stop
+
+
+def _is_data_with_gaps(rows: Sequence[Row], at: int) -> bool:
+    """Whether a row that seemed a title, for its empty cells, fits the rows below it."""
+    row, below = rows[at], rows[at + 1 :]
+    if len(row) != len(below[0]) or are_names(row):
+        return False
+    return not any(is_word(row[column]) for column in typed_columns(below) if column < len(row))
 
 
 def _is_first_of_data(first: Row, below: Sequence[Row]) -> bool:

@@ -12,7 +12,7 @@ _MOST_HEADER_ROWS = 4  # below the names: a survey's questions and ids, units, t
 _MOST_NOTES = 100
 _MOST_TITLE_ROWS = 3  # above a second table
 _NOTE = re.compile(
-    r"[#*†©%]++(\s|$)|[*†©]|//|\(\d+ rows?\b|\x1a|"
+    r"[#*†©%]++(\s|$)|[*†©]|//|```|\(\d+ rows?\b|\x1a|"
     r"(data )?(sources?|notes?|footnotes?|quellen?|fuentes?|fonte|copyright)\s*(:|$)",
     re.IGNORECASE,
 )
@@ -100,16 +100,14 @@ def _describes_columns(edges: Edges, row: int) -> bool:
     if not are_names(cells) or _recurs(edges, row):
         return False
     words = [str(cells[at]) for at in edges.typed if is_word(cells[at])]
-    # One word may be a slip in a row of data, unless it is spelt as a unit is.
-    is_plainly_so = row > 0 or len(words) > 1 or any(map(is_unit, words))
+    # In the only number column, a word may be a slip, unless it is spelt as a unit is.
+    is_plainly_so = row > 0 or len(edges.typed) > 1 or any(map(is_unit, words))
     return bool(words) and is_plainly_so
 
 
 def _recurs(edges: Edges, row: int) -> bool:
     """Whether one of a row's words is also in a row of data, as a level or a word for a gap is."""
-    words = {(at, cell) for at, cell in enumerate(edges.row(row)) if is_word(cell)}
-    data = (other for other in edges.sample if not are_names(other))
-    return any(other[at] == cell for other in data for at, cell in words)
+    return not edges.words_in_data.isdisjoint(enumerate(edges.row(row)))
 
 
 def _is_remark(edges: Edges, row: int) -> bool:

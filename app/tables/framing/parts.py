@@ -5,7 +5,7 @@ make some be opened again.
 """
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +17,7 @@ from app.contract.options import ReadOptions
 from app.errors import InvalidError, RidgelineError, UnavailableError
 from app.tables.framing import notes, totals
 from app.tables.framing.edges import Edges
+from app.tables.names import ColumnFinder
 from app.tables.places import RowMap
 from app.tables.raw import Origin, RawTable
 from app.tables.table import Map
@@ -63,6 +64,7 @@ class Piece:
     left_out: tuple[LeftOut, ...] = ()
     first_row: int = 0  # as sent, within its file
     is_framed: bool = False  # its notes and totals are known
+    categorical: Collection[str] = ()  # told to the reader first, which saves a second parse
 
     @contextmanager
     def opened(self, options: ReadOptions) -> Iterator[RawTable]:
@@ -74,6 +76,10 @@ class Piece:
     def opened_alone(self, options: ReadOptions) -> Iterator[RawTable]:
         """The same, with errors that count rows from the start of the part."""
         raw = self.part.open(options)
+        if self.categorical:
+            finder = ColumnFinder(raw.keys)
+            names = (name for each in self.categorical for name in finder.candidates(each))
+            raw.expect_levels([raw.keys[name] for name in names])
         try:
             if self.left_out:
                 rows = raw.rows + len(raw.removed)
@@ -249,7 +255,7 @@ def _without_totals(
     ]
     stretches = dict(zip(readable, run(tasks), strict=True))
     # A total sums up its own file, or all the files.
-    files = [list(run) for _, run in groupby(readable, lambda at: framed[at].piece.part.file_name)]
+    files = [list(own) for _, own in groupby(readable, lambda at: framed[at].piece.part.file_name)]
     found: dict[int, set[int]] = {at: set() for at in readable}
     for group in [*files, readable] if len(files) > 1 else files:
         for at, rows in zip(

@@ -30,8 +30,10 @@ def is_category_in_disguise(name: str, evidence: Evidence, other_marks: Collecti
     """
     if not evidence.rows.total():
         return len(evidence.gap_words) > 1  # one word is a gap, but NA beside None are two answers
+    mixes_years_and_periods = "periods" in evidence.shapes and len(evidence.examples) > 1
     return (
         "seasons" in evidence.shapes
+        or (mixes_years_and_periods and evidence.type == "date")
         or _has_leading_zeros(name, evidence)
         or _lists_choices(evidence, other_marks)
     )

@@ -18,7 +18,7 @@ from app.tables.names import TRUTHS, level_text
 from app.tables.types.cells import Cells, Value
 from app.tables.types.dates import Order, parse_moment
 from app.tables.types.numerals import Mark, is_gap, parse_numeral
-from app.tables.types.periods import may_be_season
+from app.tables.types.periods import is_period_or_year, may_be_season
 
 MANY_VALUES = 20  # more different values than a list of codes or answers usually has
 _NEARLY_ALL = 0.8  # of the filled cells: with this share of one type, the others are slips
@@ -26,7 +26,7 @@ _FEW_STRAYS = 2  # are slips even in a short column
 _GLANCE = 500  # values are enough to see that a column is text
 _CHOICES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*+", re.ASCII)
 
-Shape = Literal["digits", "choices", "seasons"]
+Shape = Literal["digits", "choices", "seasons", "periods"]
 
 
 def _is_digits(text: str) -> bool:
@@ -44,6 +44,7 @@ _SHAPES: dict[Shape, Callable[[str], bool]] = {
     "digits": _is_digits,
     "choices": _is_choices,
     "seasons": may_be_season,
+    "periods": is_period_or_year,
 }
 
 
@@ -68,8 +69,7 @@ class Evidence:
         counts = cells.counts()
         if cls._is_free_text(cells, counts, date_format):
             evidence = cls(quoted=cells.quoted, shapes=set())
-            for value in islice(cells.values[: MANY_VALUES + 1], MANY_VALUES + 1):
-                evidence.examples.setdefault("category", set()).add(value)
+            evidence.examples["category"] = set(cells.values[: MANY_VALUES + 1])
             evidence.rows["category"] = sum(counts)
             return evidence
         evidence = cls(quoted=cells.quoted)

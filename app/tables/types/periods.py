@@ -34,6 +34,7 @@ _SPELLINGS = [
         rf"{_YEAR}[- ]?W(?P<week>\d\d?)",  # 2015-W05
     )
 ]
+_TERM = re.compile(r"\d{4}[-/][1-4]", re.ASCII)
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)", re.ASCII)
 
 
@@ -57,9 +58,16 @@ def period_start(text: str) -> datetime | None:
 
 
 def may_be_season(text: str) -> bool:
-    """Whether this may be two years in a row, as the school year 2010-11 is."""
+    """Whether this may be a school year such as 2010-11, or a term such as 2010-2."""
+    if _TERM.fullmatch(text):
+        return True
     match = _SEASON.fullmatch(text)
     return match is not None and (int(match[1]) + 1) % 100 == int(match[2])
+
+
+def is_period_or_year(text: str) -> bool:
+    """Whether this is a period such as 2015Q1, or four digits."""
+    return (len(text) == 4 and text.isdigit()) or period_start(text) is not None
 
 
 def _start(parts: dict[str, str]) -> datetime:
