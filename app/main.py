@@ -68,6 +68,7 @@ def _create_api(settings: Settings) -> FastAPI:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         async with running(settings) as service:
             api.state.service = service
+            api.openapi()  # now, while the workers warm up: a request for it would stall the loop
             yield {"service": service}  # for the layers outside FastAPI
         flush_logs()
 

@@ -89,6 +89,16 @@ def _json_tables():
     for n in _sizes(100_000):
         numbers = list(range(n))
         yield _predict(f"numbers and one text, {n}", 200, "number", data={"x": [*numbers, "1"]})
+        yield _predict(
+            f"rows and one truth, {n}", (200, 422), "number", X=[*([it] for it in numbers), [True]]
+        )
+        yield _predict(
+            f"rows with gaps, {n}",
+            200,
+            "twenty",
+            X=[[None, *range(19)]] * (n // 10),
+            unknown="average",
+        )
         yield _predict(f"numbers as text, {n}", 200, "number", data={"x": list(map(str, numbers))})
         yield _predict(
             f"numbers as levels, {n}", 200, "town", data={"x": numbers}, unknown="average"
@@ -113,11 +123,17 @@ def _json_tables():
         yield _predict(f"a cell of accents, {n}", 422, "town", data=[{"x": "a" + ACCENTS * n}])
         yield _predict(f"a name of accents, {n}", 422, "town", data=[{"a" + ACCENTS * n: 1}])
         yield _predict(f"a long number, {n}", 422, "number", data=[{"x": "1,2 " * n}])
+    for n in _sizes(2000):
+        cells = [f"{at} {ACCENTS * 120}" for at in range(n)]
+        yield _predict(f"cells of accents, {n}", 200, "town", data={"x": cells}, unknown="average")
+        cells = [f"{at} {'a, ' * 160}" for at in range(n)]
+        yield _predict(f"long levels, {n}", 200, "town", data={"x": cells}, unknown="average")
     yield _predict("an unseen level among long ones", 422, "levels", data=[{"x": "a" * 194}])
     yield _predict("upper-case names", 200, "wide", data=[{it.upper(): 1 for it in WIDE_NAMES}])
     yield _predict("a wide row of text", 200, "wide", X=[["1"] * len(WIDE_NAMES)])
     yield _predict("a wide row with one text", 200, "wide", X=[["1", *[1] * (len(WIDE_NAMES) - 1)]])
     yield _predict("a wide row with one truth", (200, 422), "wide", X=[[1] * 4999 + [True]])
+    yield _predict("a wide row with one list", 422, "wide", X=[[1] * 4999 + [[]]])
     for n in _sizes(25_000):
         yield _predict(
             f"explain with a long name, {n}", 200, "long-name", X=[[1]] * n, explain=True
@@ -188,7 +204,9 @@ def _files():
         yield file(
             f"CSV, blank lines, {n}", (200,), "number", "text/csv", b"x\n1" + b"\n" * n + b"1"
         )
-        yield file(f"CSV, quotes, {n}", (200, 422), "number", "text/csv", b'x\n"' + b'"",;\t' * n)
+        yield file(
+            f"CSV, quotes, {n}", (200, 413, 422), "number", "text/csv", b'x\n"' + b'"",;\t' * n
+        )
         yield file(f"CSV, commas, {n}", (200, 413, 422), "number", "text/csv", b"x,y\n" + b"," * n)
         wide = f"x,{names}\n{'1,' * n}1".encode()
         yield file(f"CSV, wide, {n}", (200, 413, 422), "number", "text/csv", wide)

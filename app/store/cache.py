@@ -79,15 +79,14 @@ class ModelCache:
         self._loading: dict[str, asyncio.Task[LoadedModel]] = {}
         self._ids: dict[str, str] = {}  # by id or alias
         self._revision: int | None = None
+        self._asked_this_turn = False
         self._pruned_at: int | None = None
 
     def peek(self, reference: str) -> LoadedModel | None:
         """The model, if it can be had at once."""
-        revision = self._store.database.revision()
+        revision = self._revision if self._asked_this_turn else self._ask_revision()
         if revision is None:  # an outage: an alias may have moved, but an id means what it did
             return self._models.get(reference)
-        if revision != self._revision:
-            self._revision, self._ids = revision, {}
         return self._models.get(self._ids.get(reference, ""))
 
     async def get(self, reference: str) -> LoadedModel:
@@ -126,6 +125,19 @@ class ModelCache:
         for model_id in model_ids:
             self._models.remove(model_id)
         self._note_size(self._models.size())
+
+    def _ask_revision(self) -> int | None:
+        """One answer serves the event loop's whole turn, whose requests had all arrived before."""
+        revision = self._store.database.revision()
+        if revision is not None:
+            if revision != self._revision:
+                self._revision, self._ids = revision, {}
+            self._asked_this_turn = True
+            asyncio.get_running_loop().call_soon(self._end_turn)
+        return revision
+
+    def _end_turn(self) -> None:
+        self._asked_this_turn = False
 
     async def _load(self, model_id: str) -> LoadedModel:
         try:

@@ -8,6 +8,7 @@ Costs are in microseconds. `benchmarks/costly.py` tests them with the worst requ
 """
 
 import math
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,43 +16,68 @@ import numpy as np
 import pyarrow as pa
 
 from app.contract.options import PredictOptions
+from app.errors import RidgelineError
 from app.model.intervals import StudentIntervals
 from app.model.model import Model
 from app.tables import RawTable
 from app.tables.formats.arrow import STREAM_MAGIC
 from app.tables.formats.text import GZIP_MAGIC
+from app.tables.limits import CELL_BYTES
 from app.workers.upload import JSON, Upload
 
-LOOP_BUDGET = 25_000
+LOOP_BUDGET = 35_000
 
-_VALUE = 0.7  # a JSON value, or a cell that is looked at by itself
-_CONTAINER = 1.0  # a JSON list or object
-_KEY = 0.2
-_TEXT = 5.0  # a cell that is tidied, and looked up as a level or read as a number
-_DATE = 40.0  # a cell that is read as a date
-_COLUMN = 60.0  # a column of the table that is converted by itself
-_FEATURE = 4.0  # a column of the model, which is looked for in the table
+# Of opening an upload.
+_JSON_BYTE = 0.025
+_JSON_CONTAINER = 1.0  # a list or an object
+_NAME = 3.0  # of a column, which is tidied and compared with the others
 _PAIR = 3.0  # of a query or a form
-_SLOT = 1.0  # a level of the model, on its first use
-_TEXT_BYTE = 0.1  # within a string
-_FILE_BYTE = 1.5  # of a CSV or JSON Lines file, whose dialect and header must be found
+_FILE_BYTE = 0.5  # of a CSV or JSON Lines file
+_FILE_WIDTH_BYTE = 5.0  # of such a file's longest line, since each column is examined
+# Of converting its cells.
 _NUMBER = 0.05  # a cell that is stored as a number, and copied with its column
+_CHECKED_CELL = 0.1  # of which it is asked whether it is a number
+_TENSOR_CELL = 0.7
+_TEXT = 3.0  # a cell that is tidied, and looked up as a level or read as a number
+_WRITTEN_ROW = 0.7  # of an answer that is not JSON
+_DATE = 40.0  # a cell that is read as a date
+_COLUMN = 60.0  # a column that is converted by itself
+_ASCII_BYTE = 0.012
+_UNICODE_BYTE = 0.15  # which may have to be normalised
+# Of the model, on its first use.
+_FEATURE = 4.0
+_SLOT = 1.0
 
+_MAX_UNPACKED_BYTES = 1 << 20
 _TINY_BYTES = 1024  # so little JSON is not worth counting
+_STRINGS_BESIDE_A_MATRIX = 3  # "model_id", its value, and "X"
+_MANY_RECORDS = 200
 _MAX_ARROW_MESSAGES = 16
 _MAX_ARROW_METADATA_BYTES = 1 << 14  # some 250 columns
-_QUOTE, _BACKSLASH, _COLON = b'"\\:'
+_MAX_REMEMBERED_MODELS = 10_000
 
 
 class Reading(NamedTuple):
-    """What is known of an upload before it is opened."""
+    """What is known of an upload before it is opened. The counts are upper bounds."""
 
     cost: float  # of opening it
-    max_bytes: int = 1 << 20  # the loop lets it unpack to no more
-    is_arrow: bool = False
+    cells: float = 0
+    names: int = 0  # that are yet to be examined
+    text_cost: float = 0  # of its bytes, if they turn out to be text
+    matrix_rows: int | None = None  # if it has this many rows, it holds nothing but numbers
+    all_numbers: bool = False  # its format says so
+    max_bytes: int = _MAX_UNPACKED_BYTES  # the loop lets it unpack to no more
+
+
+class _ModelCosts(NamedTuple):
+    fixed: float
+    per_row: float
+    features: int
 
 
 _TOO_COSTLY = Reading(math.inf)
+_TINY = Reading(0, cells=_TINY_BYTES // 2)
+_model_costs: dict[str, _ModelCosts] = {}  # by id, since a model never changes
 
 
 def estimate_reading(upload: Upload) -> Reading:
@@ -63,102 +89,153 @@ def estimate_reading(upload: Upload) -> Reading:
         reading = estimate_json(content)
     elif content.startswith(STREAM_MAGIC):
         reading = _estimate_arrow(content)
-    elif content.isascii() and b"\0" not in content:  # so no format or encoding is hidden in it
-        reading = Reading(len(content) * _FILE_BYTE)
     else:
-        return _TOO_COSTLY
-    if upload.pairs:
-        pairs = sum(_PAIR + len(value) * _TEXT_BYTE for _, value in upload.pairs)
-        return reading._replace(cost=reading.cost + pairs)
-    return reading
+        reading = _estimate_text_file(content)
+    if not upload.pairs:
+        return reading
+    pairs = sum(_PAIR + len(value) * _UNICODE_BYTE for _, value in upload.pairs)
+    return reading._replace(cost=reading.cost + pairs, matrix_rows=None)
 
 
 def estimate_json(text: bytes) -> Reading:
-    """Counts the signs that separate values. Those inside strings only make the estimate higher."""
+    """Counts brackets and quotes. Those inside strings only make the estimate higher."""
     if text.startswith(GZIP_MAGIC):
         return _TOO_COSTLY
     if len(text) <= _TINY_BYTES:
-        return Reading(0.0)
-    codes = np.frombuffer(text, np.uint8)
-    containers = _count(codes, "[") + _count(codes, "{")
-    cost = _count(codes, ",") * _VALUE + containers * _CONTAINER
-    is_quote = codes == _QUOTE
-    if cost + np.count_nonzero(is_quote) / 2 * _KEY > LOOP_BUDGET:
-        return _TOO_COSTLY
-    quotes = np.flatnonzero(is_quote[:-1])
-    if _BACKSLASH in text and (codes[quotes - 1] == _BACKSLASH).any():  # no telling which is which
-        return Reading(cost + len(text) * _TEXT_BYTE + len(quotes) / 2 * _TEXT)
-    closing = quotes[1::2]
-    lengths = closing - quotes[::2][: len(closing)]
-    is_key = codes[closing + 1] == _COLON
-    keys = int(np.count_nonzero(is_key))
-    texts = len(closing) - keys
-    return Reading(cost + keys * _KEY + texts * _TEXT + lengths[~is_key].sum() * _TEXT_BYTE)
+        return _TINY
+    objects = _count(text, b"{")
+    containers = objects + _count(text, b"[")
+    cost = len(text) * _JSON_BYTE + containers * _JSON_CONTAINER
+    # Among many records the names repeat, so counting them would say nothing.
+    strings = _count(text, b'"') // 2 if objects < _MANY_RECORDS else len(text) // len('"",')
+    matrix_rows = None
+    if strings <= _STRINGS_BESIDE_A_MATRIX and not _has_truths(text):
+        matrix_rows = containers - 2  # the other two are the request and X
+    is_ascii = matrix_rows is None and text.isascii() and b"\\" not in text
+    return Reading(
+        cost + min(strings, containers) * _NAME,  # an object of columns is examined as it is opened
+        cells=len(text) // len("1,"),
+        names=strings,
+        text_cost=len(text) * (_ASCII_BYTE if is_ascii else _UNICODE_BYTE),
+        matrix_rows=matrix_rows,
+    )
 
 
-def add_cells(reading: Reading, numbers: int, texts: int, text_bytes: int) -> Reading:
-    """Charges for cells that came beside the JSON, in binary."""
-    cells = numbers * _VALUE + texts * _TEXT + text_bytes * _TEXT_BYTE
-    return reading._replace(cost=reading.cost + cells)
+def add_tensors(reading: Reading, cells: int, binary_texts: int, text_bytes: int) -> Reading:
+    """Charges for turning tensors into a table. Their binary data was not counted with the JSON."""
+    cost = reading.cost + cells * _TENSOR_CELL + binary_texts * _TEXT + text_bytes * _UNICODE_BYTE
+    return reading._replace(cost=cost, cells=cells, matrix_rows=None)
 
 
 def estimate_predicting(
     reading: Reading, table: RawTable, model: Model, options: PredictOptions, media_type: str
 ) -> float:
     """The cost of the whole request, now that its table is open and its model is known."""
-    if options.interval and isinstance(model.intervals, StudentIntervals):
-        return math.inf  # these take scipy, and a product with a matrix of terms × terms
-    schema, rows = model.required, table.rows
-    features = len(schema.fields)
-    cost = reading.cost + features * _FEATURE + len(model.coefficients) * _SLOT
-    if options.model_fields_set != {"model_id"} or media_type != JSON:
-        cost += _estimate_options(options, rows, features, media_type)
-    if reading.is_arrow:
-        return cost + _estimate_arrow_cells(reading, table, model)
-    # Text in any column can have every column converted by itself.
-    cost += features * _COLUMN + rows * len(schema.categories) * _TEXT
-    return cost + _estimate_dates(rows, model)
+    costs = _model_costs.get(model.id) or _estimate_model(model)
+    rows = table.rows
+    cost = reading.cost + costs.fixed + rows * costs.per_row
+    if len(options.model_fields_set) > 1 or media_type != JSON:
+        cost += _estimate_options(options, model, rows, media_type)
+    if reading.all_numbers or (rows == reading.matrix_rows and table.is_positional):
+        return cost
+    if reading.names:  # a table with more columns than this is refused before they are named
+        cost += min(reading.names, reading.max_bytes / CELL_BYTES / max(rows, 1)) * _NAME
+    cells = reading.cells or rows * len(table.names)
+    as_text = costs.features * (_COLUMN + rows * _NUMBER) + cells * _TEXT + reading.text_cost
+    if cost + as_text <= LOOP_BUDGET or cost > LOOP_BUDGET or table.is_laid_out:
+        return cost + as_text
+    return cost + _estimate_by_stored_types(reading, table, model, LOOP_BUDGET - cost)
 
 
-def _count(codes: np.ndarray, sign: str) -> int:
-    return int(np.count_nonzero(codes == ord(sign)))  # many times as fast as `bytes.count`
+def _count(text: bytes, sign: bytes) -> int:
+    """Many times as fast as `bytes.count`."""
+    codes = np.frombuffer(text, np.uint8)[text.find(sign) : text.rfind(sign) + 1]
+    return int(np.count_nonzero(codes == ord(sign)))
+
+
+def _has_truths(text: bytes) -> bool:
+    """Of the words in a matrix, only true has an r, and only false an a."""
+    start, end = text.find(b"["), text.rfind(b"]")
+    return text.find(b"r", start, end) >= 0 or text.find(b"a", start, end) >= 0
+
+
+def _estimate_text_file(content: bytes) -> Reading:
+    cost = len(content) * _FILE_BYTE
+    if cost > LOOP_BUDGET or not content.isascii() or b"\0" in content:
+        return _TOO_COSTLY  # the last two may hide any format or encoding
+    cost += max(map(len, content.splitlines()), default=0) * _FILE_WIDTH_BYTE
+    return Reading(cost)
 
 
 def _estimate_arrow(content: bytes) -> Reading:
     try:
         messages = list(islice(pa.ipc.MessageReader.open_stream(content), _MAX_ARROW_MESSAGES + 1))
-    except (pa.ArrowException, OSError):
+        metadata_bytes = sum(message.metadata.size for message in messages)
+        if len(messages) > _MAX_ARROW_MESSAGES or metadata_bytes > _MAX_ARROW_METADATA_BYTES:
+            return _TOO_COSTLY
+        all_numbers = _has_only_numbers(messages[0].serialize().to_pybytes())
+    except (pa.ArrowException, OSError, IndexError):
         return _TOO_COSTLY
-    metadata_bytes = sum(message.metadata.size for message in messages)
-    if len(messages) > _MAX_ARROW_MESSAGES or metadata_bytes > _MAX_ARROW_METADATA_BYTES:
-        return _TOO_COSTLY
-    return Reading(metadata_bytes * _TEXT_BYTE, 2 * len(content), is_arrow=True)
+    # Compression, views and dictionaries must not make it much larger than it was sent.
+    text_cost = len(content) * _UNICODE_BYTE
+    return Reading(0, text_cost=text_cost, all_numbers=all_numbers, max_bytes=2 * len(content))
 
 
-def _estimate_arrow_cells(reading: Reading, table: RawTable, model: Model) -> float:
-    stored = table.stored_types(list(table.keys.values()))
-    schema, rows = model.required, table.rows
-    cost = rows * (len(stored) * _NUMBER + len(schema.categories) * _TEXT)
-    if texts := stored.count(None) + stored.count("category"):
-        cost += len(stored) * (_COLUMN + rows * _VALUE) + reading.max_bytes * _TEXT_BYTE / 2
-        cost += rows * max(0, texts - len(schema.categories)) * _TEXT
-    if others := sum(field.type != "number" for field in schema.fields):
-        cost += others * (_COLUMN + rows * _VALUE) + _estimate_dates(rows, model)
-    return cost
+@lru_cache(64)
+def _has_only_numbers(schema_message: bytes) -> bool:
+    types = pa.ipc.read_schema(pa.py_buffer(schema_message)).types
+    return all(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in types)
 
 
-def _estimate_dates(rows: int, model: Model) -> float:
-    return rows * _DATE * [field.type for field in model.required.fields].count("date")
+def _estimate_model(model: Model) -> _ModelCosts:
+    types = [field.type for field in model.required.fields]
+    others = len(types) - types.count("number")
+    costs = _ModelCosts(
+        fixed=len(types) * _FEATURE + len(model.coefficients) * _SLOT + others * _COLUMN,
+        per_row=(len(types) + 2) * _NUMBER + others * _TEXT + types.count("date") * _DATE,
+        features=len(types),
+    )
+    if len(_model_costs) >= _MAX_REMEMBERED_MODELS:
+        _model_costs.clear()
+    _model_costs[model.id] = costs
+    return costs
 
 
-def _estimate_options(options: PredictOptions, rows: int, features: int, media_type: str) -> float:
-    if options.encoding or options.date_format or getattr(options, "keep", None):
+def _estimate_options(options: PredictOptions, model: Model, rows: int, media_type: str) -> float:
+    if options.interval and isinstance(model.intervals, StudentIntervals):
+        return math.inf  # these take scipy, and a product with a matrix of terms × terms
+    if options.encoding or options.date_format or options.keep or options.skip_rows:
         return math.inf  # each opens a slow path of its own
+    columns = len(model.document["features"])
     cost = 0.0
     if options.na_values:
-        cost += features * (_COLUMN + (rows + len(options.na_values)) * _TEXT)
-    if options.explain:
-        cost += features * (_COLUMN + rows * _TEXT)
+        cost += columns * (_COLUMN + (rows + len(options.na_values)) * _TEXT)
+    if options.explain:  # each row of the answer repeats the names
+        name_bytes = sum(len(feature["name"]) for feature in model.document["features"])
+        cost += columns * (_COLUMN + rows * _TEXT) + rows * name_bytes * _ASCII_BYTE
     if media_type != JSON:
-        cost += rows * _VALUE
+        cost += rows * _WRITTEN_ROW
     return cost
+
+
+def _estimate_by_stored_types(
+    reading: Reading, table: RawTable, model: Model, budget: float
+) -> float:
+    """The cost of text, unless some stands where the model has numbers. Asking takes a pass."""
+    schema = model.required
+    try:
+        keys = list(table.keys.values())
+        cost = len(keys) * (_NAME + table.rows * _CHECKED_CELL)
+        if cost > budget:
+            return math.inf
+        stored = table.stored_types(keys)
+    except RidgelineError:
+        return math.inf
+    if stored.count("number") == len(stored):
+        return cost
+    names = (schema.among or schema.names) if table.is_positional else table.names
+    types = dict(zip(names, stored, strict=False))
+    numbers = (field.name for field in schema.fields if field.type == "number")
+    if any(types.get(name) != "number" for name in numbers):
+        return math.inf
+    return cost + reading.text_cost

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 TOO_COSTLY_FOR_THE_LOOP = {
     "spelt-out dates, 1093",
-    "numbers as text, 12500",
+    "numbers as text, 25000",
     "upper-case names",
     "Arrow, a batch a row, 5120",
     "Arrow, shared views, 8000",

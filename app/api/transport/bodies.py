@@ -13,6 +13,8 @@ from app.errors import TooLargeError, UnreadableError
 from app.store.faults import disk_faults
 from app.workers.reservation import MAX_BYTES_IN_MEMORY, SPOOL, Reservation
 
+BODY_ARRIVED = "body_arrived"  # in a request's state, once no more of it is to be waited for
+
 _MIN_BYTES_PER_SECOND = 500  # or a byte a minute could hold a place in the queue for ever
 
 
@@ -38,16 +40,28 @@ def bounded(scope: Scope, receive: Receive, max_bytes: int, fix: str) -> Receive
 class Body:
     """A request's body, piece by piece. The client has a store of time, which its bytes refill."""
 
-    __slots__ = ("_receive", "_seconds_left", "_timeout", "ended")
+    __slots__ = ("_receive", "_seconds_left", "_state", "_timeout", "ended")
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
         self.ended = False
         self._receive = receive
-        self._timeout: float = scope["state"]["service"].settings.client_timeout_seconds
+        self._state = scope["state"]
+        self._timeout: float = self._state["service"].settings.client_timeout_seconds
         self._seconds_left = self._timeout
 
     async def next_piece(self) -> bytes:
         """Call it until the body has `ended`."""
+        if BODY_ARRIVED in self._state:  # a timer would cost a tenth of a small prediction
+            message = await self._receive()
+        else:
+            message = await self._receive_in_time()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        self.ended = not message.get("more_body")
+        piece: bytes = message.get("body", b"")
+        return piece
+
+    async def _receive_in_time(self) -> Message:
         clock = asyncio.get_running_loop().time
         deadline = clock() + self._seconds_left
         try:
@@ -56,15 +70,9 @@ class Body:
         except TimeoutError:
             detail = f"The body stopped, or all but stopped, for {self._timeout:g} seconds."
             raise UnreadableError("incomplete_body", detail) from None
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        piece: bytes = message.get("body", b"")
-        if message.get("more_body"):
-            earned = len(piece) / _MIN_BYTES_PER_SECOND
-            self._seconds_left = min(deadline - clock() + earned, self._timeout)
-        else:
-            self.ended = True
-        return piece
+        earned = len(message.get("body", b"")) / _MIN_BYTES_PER_SECOND
+        self._seconds_left = min(deadline - clock() + earned, self._timeout)
+        return message
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         while not self.ended:

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app.api.problems import HeadersTooLargeError, TimedOutError, problem_response
+from app.api.transport.bodies import BODY_ARRIVED
 from app.errors import RidgelineError, UnavailableError
 from app.runtime.resources import max_open_files
 
@@ -38,6 +39,12 @@ class _StopParsingError(Exception):
 class GuardedConnection(HttpToolsProtocol):
     """uvicorn's HTTP/1.1, within limits. A `cycle` is its word for the latest request."""
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # The parser calls `on_body` for each chunk, of which a megabyte may hold 170,000.
+        self._chunks: list[bytes] = []
+        self.on_body = self._chunks.append  # type: ignore[method-assign, assignment]
+        super().__init__(*arguments, **options)
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._timeout: float = self.app_state["service"].settings.client_timeout_seconds
@@ -59,20 +66,20 @@ class GuardedConnection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._heard_at = self.loop.time()
+        rest: Any = data if len(data) <= MAX_HEAD_BYTES else memoryview(data)  # to slice for free
         while not self._deaf:
             allowed = MAX_HEAD_BYTES - self._head_bytes
-            if len(data) <= allowed:
-                self._head_bytes += len(data)
-                super().data_received(data)
-                return
             if not allowed:
                 detail = f"The URL and the headers may take {MAX_HEAD_BYTES:,} bytes together."
                 self._refuse(HeadersTooLargeError("headers_too_large", detail))
                 return
-            rest: Any = memoryview(data)
-            self._head_bytes += allowed
-            super().data_received(rest[:allowed])
-            data = rest[allowed:]
+            piece, rest = rest[:allowed], rest[allowed:]
+            self._head_bytes += len(piece)
+            super().data_received(piece)
+            if self._chunks:
+                self._pass_chunks_on()
+            if not rest:
+                return
 
     def on_headers_complete(self) -> None:
         if len(self.pipeline) >= _MAX_PIPELINED:
@@ -83,18 +90,22 @@ class GuardedConnection(HttpToolsProtocol):
         self._head_bytes, self._in_body = 0, True
         super().on_headers_complete()
 
-    def on_body(self, body: bytes) -> None:
-        self._head_bytes = 0
-        super().on_body(body)
-
     def on_message_complete(self) -> None:
+        if self._chunks:
+            self._pass_chunks_on()
         self._head_bytes, self._in_body = 0, False
+        self.scope["state"][BODY_ARRIVED] = True
         super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
         if not self._deaf:
             self._deaf = True
             super().send_400_response(msg)
+
+    def _pass_chunks_on(self) -> None:
+        self._head_bytes = 0
+        HttpToolsProtocol.on_body(self, b"".join(self._chunks))
+        self._chunks.clear()
 
     @property
     def _is_answering(self) -> bool:

@@ -13,6 +13,7 @@ MAX_FIELDS_FOR_PREDICTING = 1100  # whose key may be public
 MAX_FIELD_BYTES = 4 << 20  # of all fields together
 
 _MAX_BOUNDARY_BYTES = 200
+_MAX_PARAMETERS = 32  # in one part's headers
 
 
 class _Header(NamedTuple):
@@ -80,7 +81,10 @@ class Form:
 
     def _begin_content(self) -> None:
         headers = {bytes(name).lower(): bytes(value) for name, value in self._headers}
-        _, parameters = parse_options_header(headers.get(b"content-disposition"))
+        disposition = headers.get(b"content-disposition", b"")
+        if sum(value.count(b";") for value in headers.values()) > _MAX_PARAMETERS:
+            raise _unreadable("one of its parts has too many parameters")
+        _, parameters = parse_options_header(disposition)
         if b"name" not in parameters:
             raise _unreadable("one of its parts has no name")
         self._name = parameters[b"name"].decode(errors="replace")

@@ -74,13 +74,11 @@ def answer_if_cheap(message: Message, model: Model) -> Answer | None:
         return None
     request = _parse(text)
     options = _options(request, model)
-    if binary:
-        sizes = [(tensor.datatype == "BYTES", math.prod(tensor.shape)) for tensor in request.inputs]
-        texts = sum(size for is_text, size in sizes if is_text)
-        numbers = sum(size for is_text, size in sizes if not is_text)
-        reading = cost.add_cells(reading, numbers, texts, len(binary) if texts else 0)
-        if reading.cost > cost.LOOP_BUDGET:
-            return None
+    cells = sum(map(_cell_count, request.inputs))
+    texts = sum(_cell_count(it) for it in request.inputs if binary and it.datatype == "BYTES")
+    reading = cost.add_tensors(reading, cells, texts, len(binary) if texts else 0)
+    if reading.cost > cost.LOOP_BUDGET:
+        return None
     table = _table(request.inputs, io.BytesIO(binary), model)
     if cost.estimate_predicting(reading, table, model, options, JSON) > cost.LOOP_BUDGET:
         return None
@@ -107,6 +105,10 @@ def request_schema() -> dict[str, Any]:
     properties["inputs"]["items"] = parts["Tensor"]
     properties["outputs"]["anyOf"][0]["items"] = parts["RequestedOutput"]
     return schema
+
+
+def _cell_count(tensor: Tensor) -> int:
+    return max(math.prod(tensor.shape), len(tensor.data or ()))
 
 
 def _inflate(content: bytes, max_bytes: int) -> bytes:
