@@ -10,6 +10,8 @@ from app.errors import InvalidError
 from app.model import predicting
 from app.model.model import Model
 from app.model.scoring import score as score_table
+from app.report.exports import ExportFormat, export_model
+from app.report.plots import PictureFormat, Plot, plot_picture
 from app.store.format import Packed, pack
 from app.tables import RawTable, open_source, write_table
 from app.workers.helpers import Answer, FindModel
@@ -110,6 +112,16 @@ def score(find_model: FindModel, model_id: str, upload: Upload, max_bytes: int) 
 def path(find_model: FindModel, model_id: str) -> Answer:
     """A model's coefficients at each alpha."""
     return Answer(to_json(find_model(model_id).path_document()))
+
+
+def draw(_: FindModel, plot: Plot, format: PictureFormat) -> Answer:
+    """A plot as a picture."""
+    return Answer(plot_picture(plot, format))
+
+
+def export(find_model: FindModel, model_id: str, format: ExportFormat) -> Answer:
+    """A model in another program's format."""
+    return Answer(export_model(find_model(model_id), format))
 
 
 def _throttled(report: Ask) -> Callable[[float], None]:

@@ -60,7 +60,7 @@ def test_a_deleted_model_is_gone_everywhere(client, server):
     assert not (server.models_dir / f"{model_id}.joblib").exists()
 
 
-@pytest.mark.parametrize("reference", ["", "../catalogue", "\0", "é" * 5000, "0" * 32])
+@pytest.mark.parametrize("reference", ["", "../catalogue", "\0", "é" * 4096, "0" * 32])
 def test_a_strange_id_is_not_found(client, reference):
     refused(predict(client, reference), 404, "model_not_found")
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 
 from app.api.answers import Reference, TheService, helper_answer, json_answer
 from app.api.openapi import BINARY
-from app.report.exports import EXPORTS, ExportFormat, export_model
-from app.report.plots import PictureFormat, Plot, PlotKind, plot_numbers, plot_picture
-from app.workers.helpers import Answer, FindModel
+from app.report.exports import EXPORTS, ExportFormat
+from app.report.plots import PictureFormat, Plot, PlotKind, plot_numbers
+from app.workers import tasks
 
 router = APIRouter(tags=["plots and exports"])
 
@@ -37,7 +37,7 @@ async def get_plot(
     """A plot as a picture. Only cross-validated models have `cv` and `path`."""
     plot = plot_numbers(await service.model(id), kind)
     return await helper_answer(
-        request, _draw, plot, format, media_type=_PICTURE_TYPES[format], headers=_INERT
+        request, tasks.draw, plot, format, media_type=_PICTURE_TYPES[format], headers=_INERT
     )
 
 
@@ -49,13 +49,10 @@ async def export(
     model, kind = await service.model(id), EXPORTS[format]
     saved_as = {"Content-Disposition": f'attachment; filename="{model.id}.{kind.extension}"'}
     return await helper_answer(
-        request, _export, model.id, format, media_type=kind.media_type, headers=_INERT | saved_as
+        request,
+        tasks.export,
+        model.id,
+        format,
+        media_type=kind.media_type,
+        headers=_INERT | saved_as,
     )
-
-
-def _draw(_: FindModel, plot: Plot, format: PictureFormat) -> Answer:
-    return Answer(plot_picture(plot, format))
-
-
-def _export(find_model: FindModel, model_id: str, format: ExportFormat) -> Answer:
-    return Answer(export_model(find_model(model_id), format))

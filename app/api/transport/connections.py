@@ -69,7 +69,9 @@ class GuardedConnection(HttpToolsProtocol):
         rest: Any = data if len(data) <= MAX_HEAD_BYTES else memoryview(data)  # to slice for free
         while not self._deaf:
             allowed = MAX_HEAD_BYTES - self._head_bytes
-            if not allowed:
+            if self._in_body and not self._head_bytes:
+                allowed = len(rest)  # a body is taken as it comes, which saves copying
+            elif allowed <= 0:
                 detail = f"The URL and the headers may take {MAX_HEAD_BYTES:,} bytes together."
                 self._refuse(HeadersTooLargeError("headers_too_large", detail))
                 return
