@@ -33,6 +33,13 @@ class Origin(NamedTuple):
     doubted_names: tuple[str, ...] = ()  # the first row, if it was judged to be data
 
 
+class Ragged(NamedTuple):
+    """A row that has too many or too few cells."""
+
+    cells: int
+    start: str  # of its first cell
+
+
 class RawTable(ABC):
     """Named columns of cells. Rows are counted as kept, unless said otherwise; see `places`."""
 
@@ -100,8 +107,8 @@ class RawTable(ABC):
         return ()
 
     @property
-    def ragged(self) -> Mapping[int, int]:
-        """The rows that have too many or too few cells, and how many they have."""
+    def ragged(self) -> Mapping[int, Ragged]:
+        """The rows that have too many or too few cells."""
         return {}
 
     @property

@@ -69,8 +69,15 @@ def _json_values(column: Column) -> Sequence[Any]:
         if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_float64(kind):
             return list(column.to_pylist())
         cells = arrow_cells("", column, typed=True)
-    by_code = [*cells.values, None]
+    by_code: list[Any] = [*cells.values, None]
+    if pa.types.is_timestamp(kind):
+        by_code[:-1] = (_iso(str(text), in_utc=kind.tz is not None) for text in cells.values)
     return [by_code[code] for code in cells.codes.tolist()]
+
+
+def _iso(moment: str, in_utc: bool) -> str:
+    day, _, time = moment.partition(" ")
+    return f"{day}T{time or '00:00:00'}{'Z' if in_utc else ''}"
 
 
 def _array(values: Column) -> pa.Array | pa.ChunkedArray:
@@ -85,7 +92,8 @@ def _array(values: Column) -> pa.Array | pa.ChunkedArray:
     if kinds <= {int, float} or kinds == {bool}:
         dtype = _DTYPES[kinds.pop() if len(kinds) == 1 else float]
         filled = cells if is_valid is None else [cell or 0 for cell in cells]
-        if dtype is not np.int64 or max(filled) < 2**63:
+        largest_exact = 2**63 - 1 if dtype is np.int64 else 2**53
+        if all(type(cell) is not int or abs(cell) <= largest_exact for cell in filled):
             return from_numpy(np.array(filled, dtype), is_valid)
     return from_texts(list(map(_as_text, cells)), is_valid)
 

@@ -138,6 +138,9 @@ def test_kept_columns_keep_their_types(client, number_echo):
     assert [[row[name]] for name in columns] == list(columns.values())
     answer = accepted(send(client, "/predict", columns, "t.arrows", **options))
     assert answer["kept"] == columns | {"day": ["2024-01-31"]}
+    zoned = {"x": [1], "at": [dt.datetime(2024, 1, 31, 6, tzinfo=dt.UTC)]}
+    answer = accepted(send(client, "/predict", zoned, "t.arrows", **options))
+    assert answer["kept"]["at"] == ["2024-01-31T06:00:00Z"]
     assert accepted(client.post("/predict", json={"X": [[4]]} | options))["kept"] == {"x": [4]}
 
 

@@ -41,6 +41,7 @@ def tables(draw):
     return {name: columns[name] for name in draw(st.permutations(list(columns)))}
 
 
+@pytest.mark.slow
 @settings(
     max_examples=8,
     derandomize=True,
@@ -62,6 +63,7 @@ def test_a_random_table(client, columns):
         assert_same_model(accepted(answer), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "rows"),
     [("t.csv", 220_000), ("t.parquet", 220_000), ("t.arrows", 60_000), ("records", 5000)],

@@ -26,6 +26,7 @@ from app.tables.formats.splitting import ALIGNED, SPACES, make_regular, places_o
 from app.tables.formats.text import Text
 from app.tables.layout import Key, Layout
 from app.tables.limits import MAX_CELLS, check_cells
+from app.tables.raw import Ragged
 from app.tables.types.cells import Cells
 
 _SCAN_BYTES = 1 << 20
@@ -56,7 +57,7 @@ class Delimited(Columnar):
         self._dialect, self._options, self._max_bytes = dialect, options, max_bytes
         self._width = len(dialect.header)
         self.places = partial(places_of, body, dialect.delimiter, self._width, dialect.first_line)
-        self._ragged: dict[int, int] = {}  # by row as sent
+        self._ragged: dict[int, Ragged] = {}  # by row as sent
         self._as_text: set[Key] = set()  # whatever their first cells look like
         self._are_codes_checked = False
         self._guess_types(dialect.sample)
@@ -79,11 +80,11 @@ class Delimited(Columnar):
         return self._width
 
     @property
-    def ragged(self) -> Mapping[int, int]:
+    def ragged(self) -> Mapping[int, Ragged]:
         removed = set(self.removed)
         return {
-            row - bisect_left(self.removed, row): cells
-            for row, cells in (self._ragged if self.rows else {}).items()
+            row - bisect_left(self.removed, row): ragged
+            for row, ragged in (self._ragged if self.rows else {}).items()
             if row not in removed
         }
 

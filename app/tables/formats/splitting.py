@@ -13,6 +13,7 @@ from app.errors import InvalidError
 from app.tables.framing.notes import ragged_rows
 from app.tables.limits import check_cells
 from app.tables.places import Place
+from app.tables.raw import Ragged
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -31,7 +32,7 @@ class Regular(NamedTuple):
     """Rows in the strict form that Arrow reads."""
 
     body: pa.Buffer
-    ragged: dict[int, int]  # the rows that were padded or cut to fit, and how many cells they had
+    ragged: dict[int, Ragged]  # the rows that were padded or cut to fit
 
 
 def separator(delimiter: str) -> str:
@@ -87,7 +88,7 @@ def make_regular(body: pa.Buffer, delimiter: str, header: list[str], max_bytes: 
             if len(cells) != width:
                 # Empty cells at the end, where no column has a name, may be there or not.
                 if len(cells) < named_width or not is_empty(cells[width:]):
-                    ragged[row] = len(cells)
+                    ragged[row] = Ragged(len(cells), cells[0].strip()[:80])
                 if is_empty(cells[:width]):  # it must not become an empty row, which is skipped
                     cells = list(filter(str.strip, cells))
                 cells = (cells + [""] * width)[:width]

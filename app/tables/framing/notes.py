@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from app.errors import InvalidError
 from app.tables.framing.edges import Cell, Edges
 from app.tables.framing.header import are_names, is_data, is_unit, is_word
-from app.tables.raw import RawTable
+from app.tables.raw import Ragged, RawTable
 
 _MOST_HEADER_ROWS = 4  # below the names: a survey's questions and ids, units, types
 _MOST_NOTES = 100
@@ -38,17 +38,17 @@ def footnotes(edges: Edges) -> list[int]:
     return list(range(_start_of_appendix(edges, first), edges.rows))
 
 
-def comments(edges: Edges) -> list[int]:
+def comments(edges: Edges) -> dict[int, str]:
     """The rows anywhere in a text file that start with # and do not fit the table."""
-    return [row for row in edges.ragged if str(edges.row(row)[0]).startswith("#")]
+    return {row: each.start for row, each in edges.ragged.items() if each.start.startswith("#")}
 
 
-def ragged_rows(ragged: Mapping[int, int], width: int, rows: int) -> InvalidError:
-    """The error for rows that have too many or too few cells, and how many they have."""
-    row, cells = next(iter(ragged.items()))
+def ragged_rows(ragged: Mapping[int, Ragged], width: int, rows: int) -> InvalidError:
+    """The error for rows that have too many or too few cells."""
+    row, first = next(iter(ragged.items()))
     detail = (
-        f"Row {row} has {cells} cells, and the table has {width} columns. Put text that holds the "
-        "delimiter in quotes, or leave the row out with skip_rows."
+        f"Row {row} has {first.cells} cells, and the table has {width} columns. Put text that "
+        "holds the delimiter in quotes, or leave the row out with skip_rows."
     )
     if len(ragged) > rows / 2:
         detail += " If the file was split at the wrong character, set delimiter."

@@ -199,13 +199,18 @@ def _look_at_edges(raw: RawTable, framed: Framed[Any], options: ReadOptions) -> 
     """Leaves out the notes, and names the rows that may be totals."""
     part, na_values = framed.piece.part, options.na_values or ()
     edges = Edges(raw, na_values)
-    reasons: dict[int, Reason] = dict.fromkeys(notes.comments(edges), "note")
+    texts = notes.comments(edges)
+    reasons: dict[int, Reason] = dict.fromkeys(texts, "note")
     if part.ends_file:
         reasons |= dict.fromkeys(notes.footnotes(edges), "note")
     if part.starts_file:
         reasons |= dict.fromkeys(notes.rows_of_units(edges), "units")
     if reasons:
-        found = [LeftOut(raw.row_map.sent(r), why, edges.text(r)) for r, why in reasons.items()]
+        row_map = raw.row_map
+        found = [
+            LeftOut(row_map.sent(row), reason, texts.get(row) or edges.text(row))
+            for row, reason in reasons.items()
+        ]
         raw.leave_out([each.row for each in found])
         framed.piece, framed.rows = framed.piece.without(found), raw.rows
         edges = Edges(raw, na_values)
