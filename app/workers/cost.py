@@ -37,6 +37,7 @@ _FILE_WIDTH_BYTE = 5.0  # of such a file's longest line, since each column is ex
 # Of converting its cells.
 _NUMBER = 0.05  # a cell that is stored as a number, and copied with its column
 _CHECKED_CELL = 0.1  # of which it is asked whether it is a number
+_DERIVED_NUMBER = 0.05
 _TENSOR_CELL = 0.7
 _TEXT = 3.0  # a cell that is tidied, and looked up as a level or read as a number
 _WRITTEN_ROW = 0.7  # of an answer that is not JSON
@@ -190,9 +191,12 @@ def _has_only_numbers(schema_message: bytes) -> bool:
 def _estimate_model(model: Model) -> _ModelCosts:
     types = [field.type for field in model.required.fields]
     others = len(types) - types.count("number")
+    # A formula makes further numbers of each row, and of a curve there are dozens.
+    derived = max(0, model.design.expansion.numbers - len(model.design.schema.numbers))
+    per_row = (len(types) + 2) * _NUMBER + derived * _DERIVED_NUMBER
     costs = _ModelCosts(
         fixed=len(types) * _FEATURE + len(model.coefficients) * _SLOT + others * _COLUMN,
-        per_row=(len(types) + 2) * _NUMBER + others * _TEXT + types.count("date") * _DATE,
+        per_row=per_row + others * _TEXT + types.count("date") * _DATE,
         features=len(types),
     )
     if len(_model_costs) >= _MAX_REMEMBERED_MODELS:

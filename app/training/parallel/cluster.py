@@ -1,6 +1,7 @@
 """Runs the tasks of a fit on a Dask cluster."""
 
 import operator
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,7 @@ Summary = TypeVar("Summary")
 
 _ANSWER_SECONDS = 10  # for the scheduler, to connect or to say how many workers it has
 _NO_WORKERS_SECONDS = 15  # long enough for a worker that died to be started again
+_LOAD_SECONDS = 60  # for the workers to import Ridgeline
 _CHECK_SECONDS = 1
 _TASKS_AHEAD_PER_THREAD = 4
 
@@ -35,6 +37,8 @@ def runner(scheduler: str | None) -> Iterator[Map]:
     except OSError:
         raise _scheduler_down() from None
     try:
+        with _cluster_faults():
+            _check_installed(client)
         yield partial(_run_on, client)
     finally:
         with suppress(TimeoutError):
@@ -43,7 +47,7 @@ def runner(scheduler: str | None) -> Iterator[Map]:
 
 def _run_on(client: Any, tasks: Sequence[Callable[[], Summary]]) -> Iterator[Summary]:
     """Dask runs again whatever a lost worker held, and the order of summing stays the same."""
-    try:
+    with _cluster_faults():
         ahead = _TASKS_AHEAD_PER_THREAD * _wait_for_threads(client)
         futures: deque[Any] = deque()
         for task in tasks:
@@ -52,6 +56,21 @@ def _run_on(client: Any, tasks: Sequence[Callable[[], Summary]]) -> Iterator[Sum
                 yield _result(client, futures.popleft())
         while futures:
             yield _result(client, futures.popleft())
+
+
+def _check_installed(client: Any) -> None:
+    """A worker that is sent a task which it cannot load ends, so each loads a function first."""
+    _wait_for_threads(client)
+    outcomes = client.run(pickle.loads, pickle.dumps(run_here), on_error="return", callback_timeout=_LOAD_SECONDS)
+    for outcome in outcomes.values():
+        if isinstance(outcome, ImportError):
+            raise outcome
+
+
+@contextmanager
+def _cluster_faults() -> Iterator[None]:
+    try:
+        yield
     except KilledWorker:
         detail = "One chunk killed several Dask workers in turn. Give each of them more memory."
         raise UnavailableError("worker_lost", detail) from None
