@@ -40,10 +40,13 @@ def train_models(client):
         "wide": {name: rng.normal(size=8).tolist() for name in WIDE_NAMES},
         "long-name": {"x" * 4000: rng.normal(size=40).tolist()},
     }
+    tables["curves"] = tables["twenty"]
+    curves = {"formula": "y ~ " + " + ".join(f"spline({name})" for name in tables["curves"])}
     for alias, table in tables.items():
         rows = len(next(iter(table.values())))
         data = table | {"y": rng.normal(size=rows).tolist()}
-        answer = client.post("/fit", json={"data": data, "target": "y", "features": list(table)})
+        terms = curves if alias == "curves" else {"target": "y", "features": list(table)}
+        answer = client.post("/fit", json={"data": data, **terms})
         assert answer.status_code == 201, answer.text
         client.put(f"/aliases/{alias}", json={"model_id": answer.json()["id"]})
 
@@ -99,6 +102,7 @@ def _json_tables():
             X=[[None, *range(19)]] * (n // 10),
             unknown="average",
         )
+        yield _predict(f"twenty curves, {n}", 200, "curves", X=[[1] * 20] * (n // 10))
         yield _predict(f"numbers as text, {n}", 200, "number", data={"x": list(map(str, numbers))})
         yield _predict(
             f"numbers as levels, {n}", 200, "town", data={"x": numbers}, unknown="average"

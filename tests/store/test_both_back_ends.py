@@ -28,6 +28,8 @@ KINDS = [
 def is_plain(value):
     if type(value) is dict:
         return all(map(is_plain, [*value, *value.values()]))
+    if type(value) is list:
+        return all(map(is_plain, value))
     if type(value) is np.ndarray:
         return value.dtype.kind in "bif"
     return value is None or type(value) in (str, int, float, bool)

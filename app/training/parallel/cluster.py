@@ -61,7 +61,9 @@ def _run_on(client: Any, tasks: Sequence[Callable[[], Summary]]) -> Iterator[Sum
 def _check_installed(client: Any) -> None:
     """A worker that is sent a task which it cannot load ends, so each loads a function first."""
     _wait_for_threads(client)
-    outcomes = client.run(pickle.loads, pickle.dumps(run_here), on_error="return", callback_timeout=_LOAD_SECONDS)
+    outcomes = client.run(
+        pickle.loads, pickle.dumps(run_here), on_error="return", callback_timeout=_LOAD_SECONDS
+    )
     for outcome in outcomes.values():
         if isinstance(outcome, ImportError):
             raise outcome
