@@ -31,6 +31,9 @@ class Params(TypedDict):
     scale: Literal["standard", "l2", "none"]
     fit_intercept: bool
     quantile: NotRequired[float]
+    power: NotRequired[float]
+    exposure: NotRequired[str]
+    reference: NotRequired[dict[str, Label]]
     transform: NotRequired[str]
     smear: NotRequired[float]
     positive: NotRequired[Label]
@@ -116,6 +119,7 @@ class ModelDocument(TypedDict):
     features: list[ColumnDocument]
     intercept: float
     coefficients: dict[str, float]
+    multipliers: NotRequired[dict[str, float | None]]  # null where it overflows
     importance: list[Importance]
     params: Params
     rows: RowCounts

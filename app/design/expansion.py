@@ -5,7 +5,7 @@ model without a formula, and `Products` that of any formula.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -61,8 +61,11 @@ class Expansion(ABC):
     def select(self, features: Ints) -> "Expansion":
         """Only these features, and the columns that they read."""
 
-    def references(self, penalised: bool) -> Bools:
-        """The slots that R's contrasts leave without a term in products of factors."""
+    def references(self, penalised: bool, chosen: Mapping[str, int]) -> Bools:
+        """The slots that R's contrasts leave without a term in products of factors.
+
+        A factor's reference is its first level, unless one is `chosen` under its name.
+        """
         return np.zeros(self.slots, bool)
 
     @cached_property

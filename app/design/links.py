@@ -1,13 +1,11 @@
 """Links: how a linear predictor, which can be any number, becomes the mean of the target."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 
 from app.arrays import Floats
-
-Link = Literal["identity", "logit"]
+from app.contract.families import Link
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -17,8 +15,17 @@ def sigmoid(log_odds: Floats) -> Floats:
     return probabilities
 
 
+def _exp(linear: Floats) -> Floats:
+    with np.errstate(over="ignore"):  # whoever answers with an infinite mean refuses it
+        return np.exp(linear)
+
+
 def _unchanged(linear: Floats) -> Floats:
     return linear
 
 
-INVERSE_LINKS: dict[Link, Callable[[Floats], Floats]] = {"identity": _unchanged, "logit": sigmoid}
+INVERSE_LINKS: dict[Link, Callable[[Floats], Floats]] = {
+    "identity": _unchanged,
+    "log": _exp,
+    "logit": sigmoid,
+}

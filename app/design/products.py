@@ -6,7 +6,7 @@ They are worked out for all features together, so that one row costs a few dozen
 however many features there are. Inside, arrays are (atoms, rows).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from typing import TypeVar
@@ -61,12 +61,16 @@ class Products(Expansion):
     def crossed(self) -> Bools:
         return np.array([each.is_crossed for each in self.features if each.is_category], bool)
 
-    def references(self, penalised: bool) -> Bools:
+    def references(self, penalised: bool, chosen: Mapping[str, int]) -> Bools:
         """Under a penalty every level has a term, unless there are only two."""
         references = np.zeros(self.slots, bool)
         for at, feature in enumerate(self.features):
             if len(feature.factors) > 1 and not (penalised and feature.is_category):
-                references[self.owners == at] = feature.references(only_of_two_levels=penalised)
+                firsts = feature.references(only_of_two_levels=penalised)
+                by_factor = firsts.reshape([factor.size for factor in feature.factors])
+                moves = [chosen.get(factor.name, 0) for factor in feature.factors]
+                moved = np.roll(by_factor, moves, axis=tuple(range(len(moves))))
+                references[self.owners == at] = moved.ravel()
         return references
 
     def select(self, features: Ints) -> "Products":

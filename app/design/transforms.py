@@ -12,7 +12,7 @@ import numpy as np
 
 from app.arrays import Floats
 
-_LARGEST_EXPONENT = 230.0  # 1e100, the largest number that training takes
+LARGEST_EXPONENT = 230.0  # 1e100, the largest number that training takes
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Transform:
 
 def _exp(values: Floats) -> Floats:
     """Bounded, so that one wild prediction leaves a fold's score large but finite."""
-    return np.exp(np.minimum(values, _LARGEST_EXPONENT))
+    return np.exp(np.minimum(values, LARGEST_EXPONENT))
 
 
 def _square(values: Floats) -> Floats:

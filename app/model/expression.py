@@ -2,6 +2,7 @@
 
 from app.arrays import Floats
 from app.contract.documents import Label
+from app.contract.families import Link
 from app.design.expansion import PlainColumns
 from app.design.expression import (
     Column,
@@ -14,7 +15,6 @@ from app.design.expression import (
     Product,
     Sum,
 )
-from app.design.links import Link
 from app.errors import InvalidError
 from app.model.model import Model
 from app.model.response import Amount, Response, TwoClasses

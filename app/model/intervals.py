@@ -1,4 +1,4 @@
-"""The two ways in which a model knows how far off its predictions may be."""
+"""The ways in which a model knows how far off its predictions may be."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from app.errors import InvalidError
 
 _CELLS_AT_ONCE = 1 << 20
 _ROUNDING = 1e-12  # so that a coverage of 0.9 finds the 0.9 of a grid
+_NOTABLE_ZEROS = 0.5  # of the share of rows that may lie below an interval
 
 
 class Limits(NamedTuple):
@@ -77,7 +78,8 @@ class EmpiricalIntervals:
     rows: int
     nonnegative: bool = False  # the target never was below zero
 
-    def limits(self, design: Design, rows: Encoded, predictions: Floats, coverage: float) -> Limits:
+    def errors(self, predictions: Floats, coverage: float) -> Limits:
+        """The lowest and the highest error to expect of each prediction."""
         at = int(np.searchsorted(self.coverages, coverage - _ROUNDING))
         if at == len(self.coverages):
             needed = math.ceil(coverage / (1 - coverage) - 1e-9)
@@ -86,12 +88,50 @@ class EmpiricalIntervals:
                 f"{self.rows}. Ask for a lower coverage, or train on more rows."
             )
             raise InvalidError("no_intervals", detail, "interval")
-        lower = predictions + np.interp(predictions, self.knots, self.lower_errors[at])
-        upper = predictions + np.interp(predictions, self.knots, self.upper_errors[at])
+        return Limits(
+            np.interp(predictions, self.knots, self.lower_errors[at]),
+            np.interp(predictions, self.knots, self.upper_errors[at]),
+        )
+
+    def limits(self, design: Design, rows: Encoded, predictions: Floats, coverage: float) -> Limits:
+        errors = self.errors(predictions, coverage)
+        lower, upper = predictions + errors.lower, predictions + errors.upper
         if self.nonnegative:
             # An interval wholly below zero belongs to a row unlike any that training saw.
             lower[(lower < 0) & (upper > 0)] = 0.0
         return Limits(lower, upper)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateIntervals(EmpiricalIntervals):
+    """Under a log link. The errors are in units of `deviations`, which follow a row's exposure."""
+
+    power: float
+    whole_numbers: bool  # every target was one, and so are the limits
+    zero_knots: Floats  # predictions, ascending
+    zero_shares: Floats  # of the targets near each that are 0
+
+    def rate_limits(self, predictions: Floats, rates: Floats, coverage: float) -> Limits:
+        """`rates` are the predictions for an exposure of 1."""
+        errors, units = (
+            self.errors(predictions, coverage),
+            deviations(predictions, rates, self.power),
+        )
+        lower = np.maximum(predictions + units * errors.lower, 0.0)
+        upper = np.maximum(predictions + units * errors.upper, 0.0)
+        if self.whole_numbers:
+            lower, upper = np.round(lower), np.round(upper)
+        # A limit just above zero would miss all the zeros. Past the last knot they grow rarer as
+        # a Poisson count's do.
+        zero_shares = np.interp(predictions, self.zero_knots, self.zero_shares)
+        zero_shares **= np.maximum(predictions / self.zero_knots[-1], 1.0)
+        lower[zero_shares >= _NOTABLE_ZEROS * (1 - coverage) / 2] = 0.0
+        return Limits(lower, np.where(lower > 0, upper, np.maximum(upper, predictions)))
+
+
+def deviations(predictions: Floats, rates: Floats, power: float) -> Floats:
+    """√(exposure · rateᵖ), to which the standard deviation of a target is proportional."""
+    return np.sqrt(predictions) * rates ** ((power - 1) / 2)
 
 
 Intervals = StudentIntervals | EmpiricalIntervals

@@ -2,6 +2,7 @@
 
 y, weights    (rows,)
 predictions   (fits, rows); of a two-class model the log-odds, against a y of 0 or 1
+exposures     (rows,): if given, y and the predictions are rates, and the weights hold the exposures
 """
 
 import math
@@ -16,17 +17,10 @@ from app.contract.documents import Metrics
 
 Tally = dict[str, Any]  # sums; for AUC, a list of pieces
 HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy"})
+AMOUNT_METRICS = ("mse", "rmse", "mae", "r2")
 CLASS_METRICS = ("log_loss", "auc", "accuracy")
 
 _NO_VARIANCE = 1e-14  # of the sum of squares: what rounding leaves of a constant's variance
-# The metrics that are a mean over the rows, from y, the predictions and the quantile.
-_ROW_VALUES: dict[str, Callable[[Floats, Floats, float], Floats]] = {
-    "mse": lambda y, predictions, _: np.square(y - predictions),
-    "mae": lambda y, predictions, _: np.abs(y - predictions),
-    "pinball": lambda y, predictions, quantile: (y - predictions) * (quantile - (y < predictions)),
-    "log_loss": lambda y, log_odds, _: np.logaddexp(0, (1 - 2 * y) * log_odds),
-    "accuracy": lambda y, log_odds, _: ((log_odds > 0) == y).astype(float),
-}
 _MADE_FROM = {"rmse": "mse", "r2": "mse"}
 
 
@@ -41,17 +35,36 @@ class Meter:
 
     names: tuple[str, ...]
     quantile: float = 0.5  # of the pinball loss
+    power: float = 1.0  # of the deviance
     auc_resolution: float = 0.0  # rounds the log-odds, which bounds the size of a tally
     # Turns y and the linear predictors into what is measured, if they are not that already.
     to_units: Callable[[Floats, Floats], tuple[Floats, Floats]] | None = None
 
     def row_values(self, name: str, y: Floats, predictions: Floats) -> Floats:
-        return _ROW_VALUES[name](y, predictions, self.quantile)
+        """Of a metric that is a mean over the rows."""
+        match name:
+            case "mse":
+                return np.square(y - predictions)
+            case "mae":
+                return np.abs(y - predictions)
+            case "pinball":
+                return (y - predictions) * (self.quantile - (y < predictions))
+            case "deviance":
+                return _deviances(y, predictions, self.power)
+            case "log_loss":
+                return np.logaddexp(0, (1 - 2 * y) * predictions)
+            case "accuracy":
+                return np.asarray((predictions > 0) == y, float)
+        raise ValueError(f"{name} is not a mean over the rows.")
 
-    def tally(self, y: Floats, weights: Floats, predictions: Floats) -> Tally:
+    def tally(
+        self, y: Floats, weights: Floats, predictions: Floats, exposures: Floats | None = None
+    ) -> Tally:
         """For R² to keep its digits, y should be measured from one of its own values."""
         if self.to_units is not None:
             y, predictions = self.to_units(y, predictions)
+        if exposures is not None:
+            y, predictions, weights = y * exposures, predictions * exposures, weights / exposures
         sums: Tally = {"weight": weights.sum()}
         with np.errstate(over="ignore"):  # what overflows is reported as null
             for name in {_MADE_FROM.get(name, name) for name in self.names} - {"auc"}:
@@ -79,6 +92,19 @@ class Meter:
     def report(self, sums: Tally) -> Metrics:
         """All the metrics of the first fit."""
         return {name: defined(self.value(name, sums)[0]) for name in self.names}
+
+
+def _deviances(y: Floats, means: Floats, power: float) -> Floats:
+    """Tweedie's, which at the powers 1 and 2 are Poisson's and the gamma distribution's."""
+    halves: Floats
+    if power == 1:
+        halves = y * np.log(np.where(y > 0, y, 1.0) / means) - y + means
+    elif power == 2:
+        halves = np.log(means / y) + y / means - 1
+    else:
+        halves = means ** (1 - power) * (means / (2 - power) + y / (power - 1))
+        halves -= y ** (2 - power) / ((2 - power) * (power - 1))
+    return 2 * halves
 
 
 def _ranks(scores: Floats, positive: Floats, negative: Floats) -> Floats:

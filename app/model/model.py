@@ -11,8 +11,9 @@ from app.contract.documents import ModelDocument, PathDocument
 from app.contract.options import PredictOptions
 from app.design.encoding import Design, Encoded
 from app.errors import InvalidError, NotFoundError, TooLargeError
-from app.model.intervals import Intervals, Limits, StudentIntervals
-from app.model.predictor import Predictor
+from app.model.exposure import log_exposures, with_exposure
+from app.model.intervals import Intervals, Limits, RateIntervals, StudentIntervals
+from app.model.predictor import Predictor, check_finite
 from app.model.response import Amount, Response
 from app.tables.table import Schema, Table
 
@@ -77,32 +78,48 @@ class Model:
     @cached_property
     def required(self) -> Schema:
         """The columns that have an effect, which `predict` and `linear_predictors` take."""
-        return self._effective.predictor.design.schema
+        return with_exposure(self._effective.predictor.design.schema, self.response.exposure)
+
+    @cached_property
+    def columns(self) -> Schema:
+        """All the columns that the model was trained to read."""
+        return with_exposure(self.design.schema, self.response.exposure)
 
     @cached_property
     def contributors(self) -> list[str]:
         """The keys of `contributions`: the columns in their order, then the pairs."""
-        names = self.predictor.contributors
-        columns = [name for name in self.design.schema.names if name in names]
+        names = list(self.predictor.contributors)
+        if self.response.exposure is not None:
+            names.append(self.response.exposure.name)
+        columns = filter(set(names).__contains__, self.columns.names)
         return list(dict.fromkeys([*columns, *names]))
 
-    def linear_predictors(self, table: Table, strict: bool | Bools) -> Floats:
-        """Of each row. In `strict` rows, a new level or gap is refused."""
+    def linear_predictors(self, table: Table, strict: bool | Bools, used: Bools) -> Floats:
+        """Of each `used` row, with its exposure. In `strict` rows, nothing may be new."""
         predictor = self._effective.predictor
-        return _joined([predictor.values(rows) for rows in predictor.design.encode(table, strict)])
+        blocks = predictor.design.encode(self._features(table), strict)
+        linear = _joined([predictor.values(rows) for rows in blocks])
+        if self.response.exposure is not None:
+            linear += log_exposures(table, self.response.exposure, used)
+        return linear[used]
 
     def predict(self, table: Table, options: PredictOptions) -> dict[str, Any]:
         """A `PredictionDocument` whose lists of numbers are still arrays."""
-        predictor = self._effective.predictor
+        predictor, exposure = self._effective.predictor, self.response.exposure
         if options.explain:
             self._check_explainable(table.rows)
+        offsets = None
+        if exposure is not None:
+            offsets, table = log_exposures(table, exposure), self._features(table)
         linear, limits, contributions = [], [], []
         for rows in predictor.design.encode(table, strict=options.unknown == "error"):
-            linear.append(predictor.values(rows))
+            values = predictor.values(rows)
+            offset = None if offsets is None else offsets[rows.first_row :][: len(values)]
+            linear.append(values if offset is None else values + offset)
             if options.interval:
-                limits.append(self._limits(rows, linear[-1], options.interval))
+                limits.append(self._limits(rows, linear[-1], values, options.interval))
             if options.explain:
-                contributions += self._contributions(rows)
+                contributions += self._contributions(rows, offset)
         answer = {"model_id": self.id, **self.response.answer(_joined(linear))}
         if options.interval:
             answer["lower"] = _joined([block.lower for block in limits])
@@ -133,7 +150,13 @@ class Model:
             intervals = intervals.select(self.design, slots)
         return _Effective(predictor, intervals, np.unique(self.design.expansion.owners[slots]))
 
-    def _limits(self, rows: Encoded, linear: Floats, coverage: float) -> Limits:
+    def _features(self, table: Table) -> Table:
+        """A table of the `required` columns, without an exposure that is no feature."""
+        schema = self._effective.predictor.design.schema
+        return Table(schema, table.numbers[:, : len(schema.numbers)], table.categories)
+
+    def _limits(self, rows: Encoded, linear: Floats, per_unit: Floats, coverage: float) -> Limits:
+        """`per_unit` is `linear` without the exposure."""
         response, effective = self.response, self._effective
         if not isinstance(response, Amount):
             detail = "A logistic model has no intervals; its probabilities say how sure it is."
@@ -144,6 +167,10 @@ class Model:
                 "Train it with /cv, or with test_size."
             )
             raise InvalidError("no_intervals", detail, "interval")
+        if isinstance(effective.intervals, RateIntervals):
+            predictions, rates = response.mean(linear), response.mean(per_unit)
+            check_finite(np.maximum(predictions, rates), rows.first_row)
+            return effective.intervals.rate_limits(predictions, rates, coverage)
         limits = effective.intervals.limits(effective.predictor.design, rows, linear, coverage)
         return Limits(response.untransformed(limits.lower), response.untransformed(limits.upper))
 
@@ -152,13 +179,17 @@ class Model:
             detail = f"explain gives at most {MAX_CONTRIBUTIONS:,} numbers. Send fewer rows."
             raise TooLargeError("too_many_cells", detail, "explain")
 
-    def _contributions(self, rows: Encoded) -> list[dict[str, float]]:
+    def _contributions(self, rows: Encoded, offsets: Floats | None) -> list[dict[str, float]]:
         effective, contributors = self._effective, self.predictor.contributors
         cells = np.zeros((len(rows.deviations), len(self.design.expansion.sizes)))
         cells[:, effective.features] += effective.predictor.contributions(rows)
         order, firsts = self.predictor.contributor_runs
         by_contributor = np.add.reduceat(cells[:, order], firsts, axis=1)
-        return [dict(zip(contributors, row, strict=True)) for row in by_contributor.tolist()]
+        by_row = [dict(zip(contributors, row, strict=True)) for row in by_contributor.tolist()]
+        if offsets is not None and (exposure := self.response.exposure):
+            for row, offset in zip(by_row, offsets.tolist(), strict=True):
+                row[exposure.name] = row.get(exposure.name, 0.0) + offset
+        return by_row
 
 
 def _joined(blocks: list[Floats]) -> Floats:

@@ -56,10 +56,7 @@ class Predictor:
         values += self.baseline
         for effects, positions in zip(self.level_effects, rows.levels, strict=True):
             values += effects[positions]
-        if np.count_nonzero(np.isfinite(values)) < len(values):
-            row = rows.first_row + int(np.isfinite(values).argmin())
-            detail = f"Row {row} holds numbers so large that its prediction overflows."
-            raise InvalidError("overflow", detail, row=row)
+        check_finite(values, rows.first_row)
         return values
 
     def contributions(self, rows: Encoded) -> Floats:
@@ -73,3 +70,11 @@ class Predictor:
         for at, effects, positions in zip(categories, self.level_effects, rows.levels, strict=True):
             cells[:, at] = effects[positions]
         return cells
+
+
+def check_finite(values: Floats, first_row: int = 0) -> None:
+    """Refuses the first row whose prediction has overflowed."""
+    if np.count_nonzero(np.isfinite(values)) < len(values):
+        row = first_row + int(np.isfinite(values).argmin())
+        detail = f"Row {row} holds numbers so large that its prediction overflows."
+        raise InvalidError("overflow", detail, row=row)

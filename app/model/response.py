@@ -1,4 +1,4 @@
-"""What a model predicts: an amount, or one of two classes.
+"""What a model predicts: an amount, a rate, or one of two classes.
 
     the target's column ──encode──▶ y              (training and scoring)
     linear predictors   ──answer──▶ predictions    (predicting)
@@ -7,7 +7,8 @@ Everything that differs between kinds of target is here, so that no other module
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +16,12 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 from app.contract.documents import Label, Metrics, ModelDocument
-from app.design.links import INVERSE_LINKS, Link
-from app.design.transforms import TRANSFORMS
+from app.contract.families import FAMILIES, Link
+from app.design.links import INVERSE_LINKS
+from app.design.transforms import LARGEST_EXPONENT, TRANSFORMS
 from app.errors import InvalidError
-from app.model.metrics import CLASS_METRICS, Meter
+from app.model.metrics import AMOUNT_METRICS, CLASS_METRICS, Meter
+from app.model.predictor import check_finite
 from app.tables.names import TRUTHS, level_text
 from app.tables.table import Field, Table
 
@@ -29,9 +32,10 @@ class Response(ABC):
 
     field: Field
     link: Link
+    exposure: Field | None = None  # the column by which each row's prediction is multiplied
 
     def mean(self, linear: Floats) -> Floats:
-        """The expected y for each linear predictor."""
+        """The expected y for each linear predictor; with an `exposure`, for one unit of it."""
         return INVERSE_LINKS[self.link](linear)
 
     @property
@@ -40,7 +44,7 @@ class Response(ABC):
         """The metrics that such a model reports."""
 
     def metrics(self, y: Floats, weights: Floats, linear: Floats) -> Metrics:
-        """Of these linear predictors."""
+        """Of these linear predictors, which include the logarithm of any exposure."""
         return self.meter.report(self.meter.tally(y, weights, linear[None]))
 
     @property
@@ -62,7 +66,7 @@ class Response(ABC):
 
     @abstractmethod
     def answer(self, linear: Floats) -> dict[str, Any]:
-        """The fields of a prediction document, from each row's linear predictor."""
+        """The fields of a prediction document, from linear predictors as `metrics` takes them."""
 
 
 @dataclass(frozen=True)
@@ -91,10 +95,9 @@ class Amount(Response):
 
     @property
     def meter(self) -> Meter:
-        names = ("mse", "rmse", "mae", "r2")
         if self.quantile is None:
-            return Meter(names)
-        return Meter((*names, "pinball"), self.quantile)
+            return Meter(AMOUNT_METRICS)
+        return Meter((*AMOUNT_METRICS, "pinball"), self.quantile)
 
     @property
     def linear_name(self) -> str:
@@ -109,6 +112,46 @@ class Amount(Response):
 
     def answer(self, linear: Floats) -> dict[str, Any]:
         return {"predictions": self.mean(linear)}
+
+
+@dataclass(frozen=True)
+class Rate(Amount):
+    """A count or an amount that is never negative, which each term multiplies."""
+
+    link: Link = "log"
+    power: float = 1.0  # the variance grows as this power of the mean
+
+    def metrics(self, y: Floats, weights: Floats, linear: Floats) -> Metrics:
+        meter = replace(self.meter, to_units=by_log_link)
+        return meter.report(meter.tally(y, weights, linear[None]))
+
+    @property
+    def meter(self) -> Meter:
+        return Meter((*AMOUNT_METRICS, "deviance"), power=self.power)
+
+    @property
+    def linear_name(self) -> str:
+        per_unit = f" per {self.exposure.name}" if self.exposure else ""
+        return f"log({self.field.name}{per_unit})"
+
+    @property
+    def admitted(self) -> str:
+        """The targets that have a deviance, in words."""
+        return "a number of 0 or more" if self.power < 2 else "a number above 0"
+
+    def admits(self, y: Floats) -> Bools:
+        """Which targets have a deviance."""
+        return y >= 0 if self.power < 2 else y > 0
+
+    def answer(self, linear: Floats) -> dict[str, Any]:
+        predictions = self.mean(linear)
+        check_finite(predictions)
+        return {"predictions": predictions}
+
+
+def by_log_link(y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+    """A `Meter.to_units`. Its bound keeps the score of one wild prediction large but finite."""
+    return y, np.exp(np.clip(linear, -LARGEST_EXPONENT, LARGEST_EXPONENT))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,11 +207,20 @@ class TwoClasses(Response):
         }
 
 
-def response_of(field: Field, document: ModelDocument) -> Response:
+def response_of(field: Field, exposure: Field | None, document: ModelDocument) -> Response:
     """The response that a stored model's document describes."""
     params = document["params"]
     if "classes" in document:
         return TwoClasses(field, classes=document["classes"], positive=params["positive"])
+    return amount_of(field, exposure, FAMILIES[document["model"]].link, params)
+
+
+def amount_of(
+    field: Field, exposure: Field | None, link: Link, params: Mapping[str, Any]
+) -> Amount:
+    """The response of a model of numbers that has this link, and these of a document's `params`."""
+    if link == "log":
+        return Rate(field, exposure=exposure, power=params["power"])
     return Amount(
         field,
         quantile=params.get("quantile"),

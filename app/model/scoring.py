@@ -7,6 +7,7 @@ from app.contract.documents import Metrics
 from app.contract.options import ScoreOptions
 from app.errors import InvalidError
 from app.model.model import Model
+from app.model.response import Rate
 from app.tables import RawTable
 from app.tables.conforming import conform, layout_of
 from app.tables.framing.parts import frame_whole, located
@@ -79,13 +80,22 @@ def _metrics(
     weights = table.number(weights_column) if weights_column else np.ones(table.rows)
     used = ~np.isnan(y) & (weights != 0)
     _refuse(used & ~(weights > 0), weights_column, "invalid_weight", "a weight of 0 or more")
+    if isinstance(response := model.response, Rate):
+        _refuse(used & ~response.admits(y), target, "invalid_target", response.admitted)
+        if response.exposure is not None:
+            unexposed = table.number(response.exposure.name) == 0
+            expected = "an exposure above 0, since its target is not 0"
+            _refuse(
+                used & unexposed & (y != 0), response.exposure.name, "invalid_exposure", expected
+            )
+            used &= ~unexposed
     if not used.any():
         raise InvalidError("no_rows", f"No row has a value of {target!r} to score.", column=target)
 
     numbers = table.numbers[:, : len(features.numbers)]
     inputs = Table(features, numbers, table.categories[: len(features.categories)])
-    linear = model.linear_predictors(inputs, strict=used & (options.unknown == "error"))
-    return model.response.metrics(y[used], weights[used], linear[used])
+    linear = model.linear_predictors(inputs, used & (options.unknown == "error"), used)
+    return model.response.metrics(y[used], weights[used], linear)
 
 
 def _refuse(faulty: Bools, column: str | None, code: str, expected: str) -> None:

@@ -18,3 +18,9 @@ def compiled(arguments: str | None = None) -> Callable[[Function], Function]:
         signature, cache=True, nogil=True, fastmath=_ARITHMETIC, error_model="numpy"
     )
     return cast(Callable[[Function], Function], decorator)
+
+
+def inlined(function: Function) -> Function:
+    """For a function of numbers that a compiled loop calls, and is to be vectorised with."""
+    decorator = numba.njit(inline="always", fastmath=_ARITHMETIC, error_model="numpy")
+    return cast(Function, decorator(function))

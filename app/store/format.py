@@ -20,7 +20,7 @@ from app.design.expansion import Expansion, PlainColumns
 from app.design.inputs import Inputs
 from app.design.products import Products
 from app.errors import ConflictError
-from app.model.intervals import EmpiricalIntervals, Intervals, StudentIntervals
+from app.model.intervals import EmpiricalIntervals, Intervals, RateIntervals, StudentIntervals
 from app.model.model import Model, Path, Sample
 from app.model.response import response_of
 from app.store.features import features_from_plain, features_to_plain
@@ -30,7 +30,7 @@ from app.tables.table import Field, Schema
 
 VERSION = 2
 _DIGEST_BYTES = 32
-_INTERVALS = {"student": StudentIntervals, "empirical": EmpiricalIntervals}
+_INTERVALS = {"student": StudentIntervals, "empirical": EmpiricalIntervals, "rate": RateIntervals}
 
 
 class Packed(NamedTuple):
@@ -59,10 +59,11 @@ def unpack(model_id: str, content: bytes) -> Model:
     if "features" in text:
         expansion = Products(inputs, features_from_plain(text["features"], data["learnt"]))
     intervals = data["intervals"]
+    exposure = _field(text["exposure"]) if "exposure" in text else None
     return Model(
         document=document,
         design=Design(expansion, data["means"]),
-        response=response_of(_field(text["target"]), document),
+        response=response_of(_field(text["target"]), exposure, document),
         coefficients=data["coefficients"],
         baseline=data["baseline"],
         sample=Sample(**data["sample"]),
@@ -90,10 +91,12 @@ def _plain(model: Model) -> dict[str, Any]:
         "target": model.response.field._asdict(),
         "path_terms": path and path.terms,
     }
+    if model.response.exposure is not None:
+        text["exposure"] = model.response.exposure._asdict()
     learnt: list[dict[str, Any]] = []
     if isinstance(design.expansion, Products):
         text["features"], learnt = features_to_plain(design.expansion.features)
-    kind = next((name for name, kind in _INTERVALS.items() if isinstance(intervals, kind)), None)
+    kind = next((name for name, kind in _INTERVALS.items() if type(intervals) is kind), None)
     return {
         "document": to_json(model.document).decode(),
         "text": to_json(text).decode(),

@@ -14,6 +14,7 @@ from app.model.model import Model
 from app.tables import RawTable, Source, open_json
 from app.training.data.dataset import Dataset
 from app.training.data.far_cells import find_far_cells
+from app.training.data.losses import loss_of
 from app.training.data.prepare import check_finite, formula_dataset, plain_dataset
 from app.training.data.table import training_table
 from app.training.fit.final import Fit, Request, final_fit
@@ -83,22 +84,20 @@ def _with_default_search(options: FitOptions | CvOptions) -> FitOptions | CvOpti
 
 def _request(options: FitOptions, weight: float) -> Request:
     family = options.family
-    quantile = family.quantile(options.quantile)
+    loss = loss_of(options.model, options)
     if options.by_lambdas:
         lambdas = options.lambda1 or 0.0, options.lambda2 or 0.0
-        return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas, quantile)
+        return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas, loss)
     alpha = family.alpha or 0.0 if options.alpha is None else options.alpha
     ratio = family.l1_ratio if options.l1_ratio is None else options.l1_ratio
-    return Request(options.model, alpha, ratio, *family.lambdas(alpha, ratio, weight), quantile)
+    return Request(options.model, alpha, ratio, *family.lambdas(alpha, ratio, weight), loss)
 
 
 def _refit(whole: Problems, choice: Choice) -> Fit:
     candidate = choice.trial.candidate
     problem = whole.get(candidate.penalised)
     lambdas = candidate.family.lambdas(choice.alpha, candidate.l1_ratio, problem.weight)
-    request = Request(
-        candidate.model, choice.alpha, candidate.l1_ratio, *lambdas, candidate.quantile
-    )
+    request = Request(candidate.model, choice.alpha, candidate.l1_ratio, *lambdas, candidate.loss)
     same_terms = whole.get(request.penalised) is problem
     return final_fit(whole, request, choice.trial.thetas[choice.chosen] if same_terms else None)
 
@@ -106,7 +105,7 @@ def _refit(whole: Problems, choice: Choice) -> Fit:
 def warm_up() -> None:
     """Fits each model once, so that no request pays for a first call."""
     x = np.sin(np.arange(24.0)).reshape(12, 2)
-    body = orjson.dumps({"X": x.tolist(), "y": [0, 1, 1] * 4})
+    body = orjson.dumps({"X": x.tolist(), "y": [1, 2, 2] * 4})
     for model in FAMILIES:
         raw, given = open_json(body, len(body))
         assert raw is not None

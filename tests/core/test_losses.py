@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.integrate import quad
 from scipy.optimize import minimize_scalar
 from sklearn import metrics
 
 from app.contract.families import FAMILIES
-from app.solvers.losses import Domain, Logistic, Pinball, SmoothLoss, Squared
-from app.training.fit.engines import engine_for
+from app.contract.options import FitOptions
+from app.solvers.losses import Domain, Logistic, Pinball, SmoothLoss, Squared, Tweedie, elementary
+from app.training.data.losses import loss_of
 
-LOSSES = list(dict.fromkeys(engine_for(family, 0.8).loss for family in FAMILIES.values()))
+OPTIONS = FitOptions(model="quantile", quantile=0.8)
+LOSSES = list(dict.fromkeys(loss_of(model, OPTIONS) for model in FAMILIES))
 SMOOTH = [loss for loss in LOSSES if isinstance(loss, SmoothLoss)]
 STEP = 1e-5
 
@@ -52,7 +55,7 @@ def test_the_intercept_only_fit_is_the_best_constant(loss):
 @pytest.mark.parametrize("loss", SMOOTH, ids=repr)
 def test_a_perfect_prediction_costs_nothing(loss):
     y, _, _ = rows(loss)
-    best = np.clip([loss.link(each) for each in y], -50, 50)
+    best = np.clip([loss.link(each) for each in y], -100, 100)
     assert loss.value(y, best) == approx(0, abs=1e-14)
 
 
@@ -85,3 +88,22 @@ def test_a_domain_includes_only_the_ends_that_it_says():
     y = np.array([-1, 0, 1, np.inf, np.nan])
     assert Domain(low=0).contains(y).tolist() == [False, False, True, False, False]
     assert Domain(0, includes_low=True).contains(y).tolist() == [False, True, True, False, False]
+
+
+@pytest.mark.parametrize("power", [1, 1.2, 1.5, 2])
+def test_tweedie_keeps_its_digits_beside_a_perfect_prediction(power):
+    y, misses = np.full(6, 1e9), np.array([-0.5, -2e-3, -9e-4, 1e-6, 9e-4, 2e-3])
+    exact = [
+        quad(lambda r: np.exp((1 - power) * r) * np.expm1(r), 0, miss, epsabs=0)[0]
+        for miss in misses
+    ]
+    values = Tweedie(power).value(y, np.log(y) + misses)
+    assert values / y ** (2 - power) == approx(exact, rel=1e-7, abs=0)
+
+
+def test_the_compiled_exp_and_log1p_are_numpys():
+    x, small = np.linspace(-700, 700, 2001), np.geomspace(1e-300, 1, 2001) ** 0.03
+    assert list(map(elementary.exp, x)) == approx(np.exp(x), rel=1e-13, abs=0)
+    assert list(map(elementary.exp, x / 100)) == approx(np.exp(x / 100), rel=1e-15, abs=0)
+    assert list(map(elementary.log1p, small)) == approx(np.log1p(small), rel=1e-15, abs=0)
+    assert np.isnan(elementary.exp(np.nan))

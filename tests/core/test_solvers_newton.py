@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import orjson
 import pytest
 from pytest import approx
 from scipy.special import xlogy
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
-from app.contract.options import FitOptions
-from app.errors import InvalidError
 from app.solvers.losses import Domain, Logistic, SmoothLoss
 from app.solvers.newton import steps
 from app.solvers.newton.dense import DenseOperator
@@ -19,9 +16,6 @@ from app.solvers.newton.separation import endless_direction
 from app.solvers.newton.steps import NewtonTask
 from app.solvers.newton.wide import wide_newton_path
 from app.solvers.penalty import Penalty
-from app.tables import open_json
-from app.training.fit import engines
-from app.training.train import train
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-12, "max_iter": 1000}
 
@@ -138,31 +132,3 @@ def test_a_group_whose_counts_are_all_zero_is_separated(others):
 def test_it_says_when_it_stops_at_its_limit(monkeypatch, shape, l1):
     monkeypatch.setattr(steps, "_MAX_STEPS", 1)
     assert not solve(Poisson(), counts(*shape), [l1], [1.0]).converged[0]
-
-
-def train_as_poisson(monkeypatch, data, alpha):
-    """An elastic net with no L1 part, whose loss is swapped for Poisson's."""
-    assert np.mean(data.y == 0) > 0.7  # so that y is measured from 0, its typical value
-    monkeypatch.setattr(engines, "loss_named", lambda name: Poisson())
-    body = orjson.dumps({"X": data.columns.T.tolist(), "y": data.y.tolist()})
-    raw, given = open_json(body, len(body))
-    options = {"model": "elastic_net", "alpha": alpha, "l1_ratio": 0, "scale": "none"}
-    return train(lambda: raw, FitOptions.model_validate(given | options)).document
-
-
-@pytest.mark.parametrize("shape", [(200, 6), (30, 120)], ids=["tall", "wide"])
-def test_training_needs_only_the_loss(monkeypatch, shape):
-    data = counts(*shape, mean=0.15)
-    data.weights[:] = 1.0
-    model = train_as_poisson(monkeypatch, data, alpha=0.05)
-    assert model["solver"]["converged"]
-    theta = [model["intercept"], *model["coefficients"].values()]
-    assert theta == approx(theta_of(PoissonRegressor(alpha=0.1, **TIGHT), data), abs=1e-8)
-
-
-def test_training_refuses_a_group_whose_counts_are_all_zero(monkeypatch):
-    data = counts(200, 6, mean=0.15)
-    data.columns[5], data.y[:10] = np.arange(200) < 10, 0.0
-    with pytest.raises(InvalidError) as refusal:
-        train_as_poisson(monkeypatch, data, alpha=0)
-    assert refusal.value.code == "separation"

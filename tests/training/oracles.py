@@ -16,18 +16,21 @@ from sklearn.linear_model import (
     LogisticRegression,
     QuantileRegressor,
     Ridge,
+    TweedieRegressor,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from app.contract.families import FAMILIES
 
+POWERS = {"poisson": 1, "gamma": 2, "tweedie": 1.5}
 _OPTIONS = {
     "ridge": {"alpha": 3.0},
     "lasso": {"alpha": 0.05},
     "elastic_net": {"alpha": 0.05, "l1_ratio": 0.4},
     "quantile": {"quantile": 0.731, "alpha": 0.0137},
     "logistic": {"alpha": 2.0},
+    "tweedie": {"power": 1.3, "alpha": 0.1},
 }
 # Every family is tested, at its defaults unless it has options above; then some variants.
 MODELS = {name: {"model": name, **_OPTIONS.get(name, {})} for name in FAMILIES} | {
@@ -46,7 +49,15 @@ def numbers(seed, rows, columns, model="ols", correlation=0.6):
     y = x[:, :5] @ rng.normal(size=min(columns, 5)) + rng.standard_t(4, rows)
     x = x * rng.uniform(0.3, 5, columns) + rng.normal(size=columns)
     table = pd.DataFrame(x).add_prefix("x")
-    return table.assign(y=(y > np.median(y)) * 1 if model == "logistic" else y + 3)
+    return table.assign(y=_target_for(model, y))
+
+
+def _target_for(model, y):
+    if model == "logistic":
+        return (y > np.median(y)) * 1
+    if model == "gamma":
+        return np.exp(y / 3)
+    return np.floor(np.exp(y / 3 + 0.7)) if model in POWERS else y + 3
 
 
 def mixed(seed, rows, model="ols"):
@@ -57,17 +68,20 @@ def mixed(seed, rows, model="ols"):
     table["sold"] = rng.random(rows) < 0.4
     table.loc[rng.random(rows) < 0.15, "x1"] = np.nan
     table.loc[rng.random(rows) < 0.15, "town"] = None
-    if model != "logistic":
+    if FAMILIES[model].link == "identity":
         table["y"] += (table.town == "Salem") - 0.5 * table.sold
     return table
 
 
-def estimator(model, alpha=0.0, l1_ratio=None, quantile=0.5, fit_intercept=True):
+def estimator(model, alpha=0.0, l1_ratio=None, quantile=0.5, power=None, fit_intercept=True):
     shared = {"fit_intercept": fit_intercept}
     tight = {"tol": 1e-13, "max_iter": 500_000, **shared}
     if model == "logistic":
         solver = "saga" if l1_ratio else "newton-cholesky"
         return LogisticRegression(C=1 / alpha, l1_ratio=l1_ratio or 0.0, solver=solver, **tight)
+    if model in POWERS:
+        power = power or POWERS[model]
+        return TweedieRegressor(power=power, alpha=alpha, solver="newton-cholesky", **tight)
     if model in ("lad", "quantile"):
         return QuantileRegressor(quantile=quantile, alpha=alpha, **shared)
     if model in ("lasso", "elastic_net"):

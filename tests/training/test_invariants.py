@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from app.contract.families import FAMILIES
 from tests.training.calls import Calls, slopes, warning
-from tests.training.oracles import MODELS, expected, mixed, numbers, pipeline
+from tests.training.oracles import MODELS, POWERS, expected, mixed, numbers, pipeline
 
 every_model = pytest.mark.parametrize("options", MODELS.values(), ids=MODELS)
 seeded = settings(max_examples=4, deadline=None, derandomize=True, database=None)
@@ -80,7 +80,7 @@ def test_the_targets_units_do_not_matter(api, name, unit):
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name != "logistic"])
 @pytest.mark.parametrize("route", ["/fit", "/cv"])
 def test_a_target_in_billions_converges(api, name, route):
-    table = numbers(3, 61, 5)
+    table = numbers(3, 61, 5, name)
     options = MODELS[name] if route == "/fit" else {"model": name, "folds": 3}
     for y in (table.y * 1e9, table.y + 1e9):
         model = api.fit(table.assign(y=y), route, **options)
@@ -118,6 +118,8 @@ def test_contributions_add_up(api, options):
     parts = np.array([list(row.values()) for row in answer["contributions"]])
     chances = np.array(answer.get("probabilities", []))
     values = np.log(chances / (1 - chances)) if len(chances) else answer["predictions"]
+    if options["model"] in POWERS:
+        values = np.log(values)
     assert answer["baseline"] + parts.sum(axis=1) == close(values)
     assert parts.mean(axis=0) == close(np.zeros(7))
 
@@ -143,6 +145,9 @@ def test_metrics_are_scikit_learns(api, options):
         }
     if level := options.get("quantile"):
         oracle["pinball"] = metrics.mean_pinball_loss(y_pred=fitted, alpha=level, **given)
+    if options["model"] in POWERS:
+        power = options.get("power", POWERS[options["model"]])
+        oracle["deviance"] = metrics.mean_tweedie_deviance(y_pred=fitted, power=power, **given)
     assert model["metrics"]["train"] == close(oracle)
     scored = api.send(f"/models/{model['id']}/score", table, weights="w").json()
     assert scored["metrics"] == close(oracle)

@@ -9,7 +9,14 @@ from pydantic import (
     model_validator,
 )
 
-from app.contract.families import FAMILIES, Family, ModelName, Scoring
+from app.contract.families import (
+    AUTO_FOR_AMOUNTS,
+    AUTO_FOR_CLASSES,
+    FAMILIES,
+    Family,
+    ModelName,
+    Scoring,
+)
 from app.contract.options.reading import ReadOptions
 from app.contract.options.values import (
     ByColumn,
@@ -27,6 +34,19 @@ from app.errors import InvalidError, suggest
 MAX_ALPHAS = 1000
 MAX_L1_RATIOS = 20
 MAX_FORMULA_CHARACTERS = 20_000
+# Options that not every model takes. Among several models, the first must suit one and the others
+# all, since they would otherwise be compared on unequal terms.
+_FOR_SOME_MODELS = (
+    "quantile",
+    "power",
+    "positive",
+    "l1_ratio",
+    "lambda1",
+    "lambda2",
+    "penalty_factors",
+    "alphas",
+)
+_FOR_ALL_MODELS = ("bounds", "exposure")
 
 
 def _model_name(value: Any) -> Any:
@@ -64,6 +84,15 @@ class TrainOptions(ReadOptions):
     )
     fit_intercept: bool = True
     quantile: Fraction | None = Field(None, description="The quantile model's level; 0.5 if unset.")
+    power: Annotated[float, Field(ge=1, le=2), Numeric] | None = Field(
+        None, description="Tweedie: the variance grows as this power of the mean; 1.5 if unset."
+    )
+    exposure: Text | None = Field(
+        None, description="Log-link models: the column of each row's time or size at risk."
+    )
+    reference: ByColumn[Text | bool | int | float] | None = Field(
+        None, description="A column's level that has no term."
+    )
     positive: Text | bool | int | float | None = Field(
         None, description="Logistic: the class whose probability is modelled."
     )
@@ -93,21 +122,11 @@ class TrainOptions(ReadOptions):
 
     def _check_against(self, names: list[ModelName]) -> None:
         """Refuses the options that none of the named models can use."""
-        families = [FAMILIES[name] for name in names]
-        applies = {
-            "quantile": "quantile" in names,
-            "positive": "logistic" in names,
-            "bounds": all(family.loss != "pinball" for family in families),
-            "l1_ratio": any(family.mixes_penalties for family in families),
-            "lambda1": any(family.l1 for family in families),
-            "lambda2": any(family.l2 for family in families),
-            "penalty_factors": any(family.penalised for family in families),
-            "alphas": any(family.penalised for family in families),
-            "se": any(family.loss != "pinball" for family in families),
-        }
-        for option, usable in applies.items():
-            if not usable and getattr(self, option, None) is not None:
-                raise _inapplicable(option, names)
+        for option in (*_FOR_SOME_MODELS, *_FOR_ALL_MODELS):
+            unsuited = [name for name in names if not FAMILIES[name].takes(option)]
+            refused = unsuited == names or (unsuited and option in _FOR_ALL_MODELS)
+            if refused and getattr(self, option, None) is not None:
+                raise _inapplicable(option, unsuited)
         for option in ("target", "features"):
             if self.formula is not None and getattr(self, option) is not None:
                 detail = f"A formula names the target and the features. Leave out {option}."
@@ -133,6 +152,10 @@ class FitOptions(TrainOptions):
     @property
     def family(self) -> Family:
         return FAMILIES[self.model]
+
+    @property
+    def named_models(self) -> list[ModelName]:
+        return [self.model]
 
     @property
     def by_lambdas(self) -> bool:
@@ -197,10 +220,11 @@ class CvOptions(TrainOptions):
     @model_validator(mode="after")
     def _check(self) -> Self:
         names = self.named_models
-        self._check_against(names or ["elastic_net", "logistic"])
+        self._check_against(names or [*AUTO_FOR_AMOUNTS, AUTO_FOR_CLASSES])
+        stands_alone = "auto" in self.model or any(FAMILIES[n].predicts == "class" for n in names)
         conflicts = {
             "model": (
-                len(set(self.model)) > 1 and bool({"auto", "logistic"} & set(self.model)),
+                len(set(self.model)) > 1 and stands_alone,
                 "auto and logistic cannot be in a list with other models.",
             ),
             "alphas": (
@@ -223,15 +247,12 @@ class CvOptions(TrainOptions):
 
 
 def _inapplicable(option: str, names: list[ModelName]) -> InvalidError:
-    fixes = {
-        "quantile": "Set model to quantile.",
-        "positive": "Set model to logistic.",
-        "bounds": "Bounds need a squared or logistic loss.",
-        "se": "Standard errors need a squared or logistic loss.",
-        "l1_ratio": "Set model to elastic_net or logistic.",
-        "lambda1": "Use lasso or elastic_net, or give lambda2 or alpha to a ridge.",
-        "lambda2": "Use ridge or elastic_net, or give lambda1 or alpha to an L1 model.",
-    }
-    fix = fixes.get(option, "Choose a model with a penalty, such as ridge.")
-    detail = f"The option {option!r} does not apply to {' or '.join(names)}. {fix}"
+    suited = [name for name, family in FAMILIES.items() if family.takes(option)]
+    detail = (
+        f"The option {option!r} does not apply to {_one_of(names)}. Set model to {_one_of(suited)}."
+    )
     return InvalidError("inapplicable_option", detail, option)
+
+
+def _one_of(names: list[ModelName]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -6,8 +6,18 @@ from app.solvers.losses.base import Domain, Loss, SmoothLoss
 from app.solvers.losses.logistic import Logistic
 from app.solvers.losses.pinball import Pinball
 from app.solvers.losses.squared import Squared
+from app.solvers.losses.tweedie import Tweedie
 
-__all__ = ["Domain", "Logistic", "Loss", "Pinball", "SmoothLoss", "Squared", "loss_named"]
+__all__ = [
+    "Domain",
+    "Logistic",
+    "Loss",
+    "Pinball",
+    "SmoothLoss",
+    "Squared",
+    "Tweedie",
+    "loss_named",
+]
 
 
 def loss_named(name: str, **parameters: float) -> Loss:

@@ -9,6 +9,7 @@ Its methods work row by row and know no weights:
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,15 @@ class Domain:
         above_low = y >= self.low if self.includes_low else y > self.low
         below_high = y <= self.high if self.includes_high else y < self.high
         return above_low & below_high
+
+    def __str__(self) -> str:
+        """For messages, such as "0 or more"."""
+        ends = []
+        if self.low > -np.inf:
+            ends.append(f"{self.low:g} or more" if self.includes_low else f"above {self.low:g}")
+        if self.high < np.inf:
+            ends.append(f"{self.high:g} or less" if self.includes_high else f"below {self.high:g}")
+        return " and ".join(ends) or "a number"
 
     def is_at_an_end(self, mean: float) -> bool:
         """Whether targets with this mean all lie at one end of the interval, but for rounding."""
@@ -62,6 +72,11 @@ class Loss(ABC):
 
 class SmoothLoss(Loss):
     """The loss of a generalised linear model: twice differentiable, and least at the mean."""
+
+    @property
+    def fixes_dispersion(self) -> bool:
+        """Whether the loss is minus a log-likelihood, in which y's mean settles its variance."""
+        return False
 
     @abstractmethod
     def link(self, mean: float) -> float:
@@ -100,3 +115,16 @@ class SmoothLoss(Loss):
         sides[y == self.domain.high] = 1.0
         sides[y == self.domain.low] = -1.0
         return sides
+
+
+def run_loop(
+    loop: Callable[..., None], y: Floats, linear: Floats, *arguments: float | Floats
+) -> tuple[Floats, Floats]:
+    """The values and the gradients that `loop(y, linear, values, gradients, *arguments)` writes.
+
+    The loop gets contiguous arrays, and all but y as (fits, rows).
+    """
+    by_fit = np.ascontiguousarray(linear if linear.ndim == 2 else linear[None], float)
+    values, gradients = np.empty(by_fit.shape), np.empty(by_fit.shape)
+    loop(np.ascontiguousarray(y, float), by_fit, values, gradients, *arguments)
+    return (values, gradients) if linear.ndim == 2 else (values[0], gradients[0])

@@ -7,7 +7,8 @@ from scipy.special import logit
 
 from app.arrays import Floats
 from app.solvers.compiled import compiled
-from app.solvers.losses.base import Domain, SmoothLoss
+from app.solvers.losses.base import Domain, SmoothLoss, run_loop
+from app.solvers.losses.elementary import exp, log1p
 
 # Beyond these log-odds the Hessian is held constant, so that it cannot underflow to zero.
 _LARGEST_LOG_ODDS = 200.0
@@ -30,6 +31,10 @@ class Logistic(SmoothLoss):
     def domain(self) -> Domain:
         return Domain(0.0, 1.0, includes_low=True, includes_high=True)
 
+    @property
+    def fixes_dispersion(self) -> bool:
+        return True
+
     def link(self, mean: float) -> float:
         return float(logit(mean))
 
@@ -40,19 +45,7 @@ class Logistic(SmoothLoss):
         return self.value_and_gradient(y, linear)[1]
 
     def value_and_gradient(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
-        # numpy's exp and log are vectorised and numba's are not, so only the rest is compiled.
-        linear = np.ascontiguousarray(linear)
-        gradients = np.abs(linear)
-        np.exp(np.negative(gradients, out=gradients), out=gradients)
-        values = np.log1p(gradients)
-        shape = (len(linear) if linear.ndim == 2 else 1, len(y))
-        _finish_by_side(
-            np.ascontiguousarray(y, float),
-            linear.reshape(shape),
-            values.reshape(shape),
-            gradients.reshape(shape),
-        )
-        return values, gradients
+        return run_loop(_values_and_gradients, y, linear)
 
     def hessian(self, y: Floats, linear: Floats) -> Floats:
         odds = np.exp(-np.minimum(np.abs(linear), _LARGEST_LOG_ODDS))
@@ -64,12 +57,12 @@ class Logistic(SmoothLoss):
 
 
 @compiled("f8[::1], f8[:,::1], f8[:,::1], f8[:,::1]")
-def _finish_by_side(y: Floats, linear: Floats, values: Floats, gradients: Floats) -> None:
-    """Turns `values` from log(1 + e) into the loss, and `gradients` from e into the gradient."""
+def _values_and_gradients(y: Floats, linear: Floats, values: Floats, gradients: Floats) -> None:
     for fit in range(len(linear)):
         log_odds, value, gradient = linear[fit], values[fit], gradients[fit]
         for row in range(len(y)):
             sign = 2 * y[row] - 1
-            margin, e = sign * log_odds[row], gradient[row]
-            value[row] -= min(margin, 0.0)
+            margin = sign * log_odds[row]
+            e = exp(-abs(margin))
+            value[row] = log1p(e) - min(margin, 0.0)
             gradient[row] = -sign * (e if margin > 0 else 1.0) / (1 + e)

@@ -123,7 +123,9 @@ class _FirstPass:
 
 def _weights_by_part(parts: int, rows: Rows) -> Floats:
     """(2, parts): the weight of each, and its count of rows."""
-    return np.array([np.bincount(rows.parts, values, parts) for values in (rows.weights, None)])
+    return np.array(
+        [np.bincount(rows.parts, values, parts) for values in (rows.sent_weights, None)]
+    )
 
 
 def _block_rows(layout: SlotLayout, crossed: bool) -> int:

@@ -36,7 +36,11 @@ class _Suspects:
     reach: Floats  # the distance from the mean at which a cell is far
 
     def values(self, rows: Rows) -> Floats:
-        return np.column_stack([rows.dense[:, self.numbers], rows.y])
+        """With exposures, a target is measured by how far it is from what the mean rate gives."""
+        y = rows.y
+        if rows.exposures is not None:
+            y = self.means[-1] + (y - self.means[-1]) * rows.exposures
+        return np.column_stack([rows.dense[:, self.numbers], y])
 
 
 def find_far_cells(data: Dataset) -> list[FarCell]:
@@ -50,6 +54,9 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
         np.append(layout.highest, target.highest) - shifts - means,
         means + shifts - np.append(layout.lowest, target.lowest),
     )
+    if layout.roles.exposure:
+        farthest[-1] = np.inf
+        squares[-1] = data.sum(partial(_exposed_squares, means[-1]), data.split.whole.training)
     reach = np.sqrt(squares * _least_share(rows, _FAR_SHARE, _FAR_DEVIATIONS))
     reaches = (
         (farthest >= reach) & (squares > 0) & np.append(layout.standardised, not target.classes)
@@ -63,6 +70,7 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
     far = Rows.join(pieces)
     values = suspects.values(far)
     distances = np.abs(values - suspects.means)
+    values[:, -1] = far.times_exposure(far.y)
     shares = np.square(distances) / np.where(reaches, squares, np.inf)[columns]
     others_vary = np.min(lowest, axis=0) < np.max(highest, axis=0)  # else it marks a rare event
     glaring = shares >= _least_share(rows, _GLARING_SHARE, _GLARING_DEVIATIONS)
@@ -82,6 +90,10 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
         )
         for row, at in sorted(places.tolist(), key=lambda place: -shares[tuple(place)])
     ]
+
+
+def _exposed_squares(mean_rate: float, rows: Rows) -> float:
+    return float(np.square(rows.times_exposure(rows.y - mean_rate)).sum())
 
 
 def _least_share(rows: int, share: float, deviations: float) -> float:

@@ -39,7 +39,11 @@ def open_by_formula(
 
 
 def _not_in_dot(raw: RawTable | Source, options: TrainOptions) -> list[str]:
-    named = {"weights": [options.weights], "cluster": [options.cluster]}
+    named = {
+        "weights": [options.weights],
+        "exposure": [options.exposure],
+        "cluster": [options.cluster],
+    }
     if isinstance(options, CvOptions):
         named |= {"groups": [options.groups], "time": [options.time]}
     named["exclude"] = list(options.exclude or [])

@@ -27,8 +27,8 @@ class PlainSample:
     """Training rows, in the table's order."""
 
     cells: Cells
-    y: Floats  # without any transform or shift
-    weights: Floats
+    y: Floats  # without any transform or shift; with an exposure, the rate
+    weights: Floats  # times any exposure
     parts: Ints
 
     def take(self, rows: Ints) -> "PlainSample":
@@ -88,7 +88,7 @@ def look_at_rows(
 
 
 def _in_chunk(look: _Look, table: Table, placement: Placement) -> Findings:
-    is_kept, weights = kept_rows(table, look.roles, look.missing), look.roles.weights
+    is_kept = kept_rows(table, look.roles, look.missing)
     for variable in look.checked:
         cells = np.where(is_kept, table.number(variable.column), np.nan)
         variable.check_domain(cells, placement.first_row)
@@ -102,13 +102,14 @@ def _in_chunk(look: _Look, table: Table, placement: Placement) -> Findings:
     gaps[gaps] = np.isnan(table.numbers[np.ix_(kept[trains], columns[gaps])]).any(axis=0)
     sampled = trains & (random_places(placement.first_row + kept) < look.share)
     rows = kept[sampled]
+    observed = look.target.observed(table, is_kept, rows, look.roles.weights)
     sample = PlainSample(
         Cells(
             table.numbers[np.ix_(rows, columns)],
             [positions[rows] for positions in look.inputs.level_positions(table)],
         ),
-        y=look.target.response.encode(table, look.target.field.name, is_kept)[rows],
-        weights=table.number(weights)[rows] if weights else np.ones(len(rows)),
+        y=observed.y,
+        weights=observed.weights,
         parts=placement.parts[sampled],
     )
     return Findings(sample, gaps, distinct)

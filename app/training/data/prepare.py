@@ -44,7 +44,10 @@ def formula_dataset(
     table: TrainingTable, formula: Formula, options: FitOptions | CvOptions
 ) -> Dataset:
     """The formula's slots, with knots and the like learnt from the training rows' columns."""
-    text, target = options.formula or "", choose_target(formula.target, table.statistics, options)
+    text, target = (
+        options.formula or "",
+        choose_target(formula.target, table.roles, table.statistics, options),
+    )
     check_types(formula, table.inputs, text)
     variables = [formula.target, *(piece.variable for term in formula.terms for piece in term)]
     checked = [variable for variable in dict.fromkeys(variables) if variable.functions]

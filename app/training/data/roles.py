@@ -11,6 +11,7 @@ from app.tables.names import ColumnFinder, is_unnamed
 class Roles(NamedTuple):
     target: str
     weights: str | None
+    exposure: str | None
     groups: str | None
     time: str | None
     cluster: str | None  # rows whose errors may be correlated share its value
@@ -29,7 +30,7 @@ class Roles(NamedTuple):
     @property
     def columns(self) -> list[str]:
         """Everything to be read, the features first."""
-        others = filter(None, [self.target, self.weights, self.key, self.cluster])
+        others = filter(None, [self.target, self.weights, self.exposure, self.key, self.cluster])
         return list(dict.fromkeys([*self.features, *others]))
 
     def without(self, row_labels: list[str]) -> "Roles":
@@ -58,7 +59,7 @@ def assign_roles(
     if options.target is None:
         detail = f"Set target to the column to predict, one of {str(list(header))[:500]}."
         raise InvalidError("missing_option", detail, "target")
-    given = {"target": options.target, "weights": options.weights}
+    given = {"target": options.target, "weights": options.weights, "exposure": options.exposure}
     if isinstance(options, CvOptions):
         given |= {"groups": options.groups, "time": options.time}
     special = {part: finder.find(name, part) for part, name in given.items() if name is not None}
@@ -72,7 +73,7 @@ def assign_roles(
         detail = f"{name!r} is named by both categorical and numeric. Remove it from one of them."
         raise InvalidError("conflicting_options", detail, "numeric", name)
 
-    # Weights, times and clusters are features too if they are named as such.
+    # Weights, exposures, times and clusters are features too if they are named as such.
     skipped = {*special.values(), cluster}.difference(chosen)
     skipped.update(finder.find_all(options.exclude, "exclude"))
     features = [n for n in (header if options.features is None else chosen) if n not in skipped]
@@ -85,6 +86,7 @@ def assign_roles(
     roles = Roles(
         target=special["target"],
         weights=weights,
+        exposure=special.get("exposure"),
         groups=groups,
         time=time,
         cluster=cluster,
@@ -102,7 +104,7 @@ def _refuse_double_parts(special: dict[str, str], features: list[str]) -> None:
     taken = dict.fromkeys(features, "features")
     for part, name in special.items():
         other = taken.get(name)
-        if other and not (other == "features" and part in ("time", "weights")):
+        if other and not (other == "features" and part in ("time", "weights", "exposure")):
             detail = f"{name!r} is named by both {other} and {part}. Remove it from one of them."
             raise InvalidError("conflicting_options", detail, part, name)
         taken[name] = part

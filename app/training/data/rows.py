@@ -28,24 +28,37 @@ class Rows(NamedTuple):
     parts: Ints
     row_numbers: Ints  # in the table
     clusters: Ints  # all 0 if there are none
+    exposures: Floats | None = None  # by which y was divided, and the weights multiplied
 
     @property
     def size(self) -> int:
         return len(self.y)
+
+    @property
+    def sent_weights(self) -> Floats:
+        """Without the exposures."""
+        return self.weights if self.exposures is None else self.weights / self.exposures
+
+    def times_exposure(self, rates: Floats) -> Floats:
+        """Such as y, or the means that are predicted for it, in the target's own units."""
+        return rates if self.exposures is None else rates * self.exposures
 
     @classmethod
     def join(cls, pieces: Sequence["Rows"]) -> "Rows":
         """All their rows, in the order of their parts."""
         if len(pieces) == 1:
             return pieces[0]
-        joined = cls._make(np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+        joined = cls._make(
+            np.concatenate(each) if each[0] is not None else None
+            for each in zip(*pieces, strict=True)
+        )
         in_order = (joined.parts[1:] >= joined.parts[:-1]).all()
         return joined if in_order else joined.take(np.argsort(joined.parts, kind="stable"))
 
     def take(self, which: slice | Ints | Bools) -> "Rows":
         if not isinstance(which, slice) and which.dtype == bool:
             which = np.flatnonzero(which)
-        return Rows._make(array[which] for array in self)
+        return Rows._make([None if array is None else array[which] for array in self])
 
     def between(self, first: int, stop: int) -> slice:
         """Where the parts from `first` up to `stop` are."""

@@ -123,7 +123,8 @@ class SlotLayout:
         """The same, in one piece or more of at `most` so many rows."""
         inputs, roles = self.expansion.inputs, self.roles
         is_kept = kept_rows(table, roles, self.missing)
-        kept, y = np.flatnonzero(is_kept), self.target.values(table, is_kept)
+        kept = np.flatnonzero(is_kept)
+        y, weights, exposures = self.target.observed(table, is_kept, kept, roles.weights)
         levels, columns = inputs.level_positions(table), inputs.number_columns(table)
         clusters = placement.clusters
         for start in range(0, max(len(kept), 1), most):
@@ -133,13 +134,12 @@ class SlotLayout:
             yield Rows(
                 dense=dense,
                 levels=own_levels,
-                y=y[sources],
-                weights=table.number(roles.weights)[sources]
-                if roles.weights
-                else np.ones(len(order)),
+                y=self.target.shifted(y[order]),
+                weights=weights[order],
                 parts=placement.parts[order].astype(np.int32),
                 row_numbers=placement.first_row + sources,
                 clusters=np.zeros(len(order), np.int32) if clusters is None else clusters[order],
+                exposures=None if exposures is None else exposures[order],
             )
 
     def _slots(self, cells: Cells, columns: Ints, sources: Ints) -> tuple[Floats, Ints]:

@@ -1,13 +1,16 @@
 """The first pass over the rows: which of them count, and what each column holds."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from app.arrays import Bools, Floats
+from app.contract.families import ModelName
 from app.errors import InvalidError
+from app.solvers.losses import Domain
 from app.tables.table import Category, Schema, Table
 from app.training.data.chunks import Chunks
 from app.training.data.roles import Roles
@@ -95,10 +98,12 @@ class TableStatistics:
         return [chunk.keys[name] for chunk in self.chunks]
 
 
-def table_statistics(chunks: Chunks, roles: Roles, missing: str) -> TableStatistics:
-    """Also refuses a table that cannot be trained on."""
+def table_statistics(
+    chunks: Chunks, roles: Roles, missing: str, domains: Mapping[ModelName, Domain]
+) -> TableStatistics:
+    """Also refuses a table that cannot be trained on, or whose target is outside the `domains`."""
     found, rows_before = [], 0
-    for chunk in chunks.map(partial(_chunk_statistics, roles=roles, missing=missing)):
+    for chunk in chunks.map(partial(_chunk_statistics, roles, missing, domains)):
         if fault := chunk.fault:
             row = rows_before + fault.row
             detail = f"Row {row} of {fault.column!r} {fault.complaint}"
@@ -113,10 +118,13 @@ def table_statistics(chunks: Chunks, roles: Roles, missing: str) -> TableStatist
 
 
 def kept_rows(table: Table, roles: Roles, missing: str) -> Bools:
-    """The rows that have a target and a weight, and under `missing=drop` no gap."""
+    """The rows that have a target, a weight and an exposure, and under `missing=drop` no gap."""
     kept = ~_has_gap(table, [roles.target])
     if roles.weights:
         kept &= table.number(roles.weights) != 0
+    if roles.exposure and table.schema.by_name[roles.target].type != "category":
+        # A row that has a target without any exposure stays, to be refused.
+        kept &= (table.number(roles.exposure) != 0) | (table.number(roles.target) != 0)
     if missing == "drop":
         kept &= ~_has_gap(table, roles.columns)
     return kept
@@ -132,17 +140,23 @@ def _has_gap(table: Table, names: list[str]) -> Bools:
     return gaps
 
 
-def _chunk_statistics(table: Table, roles: Roles, missing: str) -> ChunkStatistics:
-    if roles.weights and table.schema.by_name[roles.weights].type == "category":
+def _chunk_statistics(
+    roles: Roles, missing: str, domains: Mapping[ModelName, Domain], table: Table
+) -> ChunkStatistics:
+    fields = table.schema.by_name
+    if roles.weights and fields[roles.weights].type == "category":
         detail = f"The weights in {roles.weights!r} must be numbers."
         raise InvalidError("invalid_weight", detail, "weights", roles.weights)
+    if roles.exposure and fields[roles.exposure].type != "number":
+        detail = f"The exposures in {roles.exposure!r} must be numbers."
+        raise InvalidError("invalid_exposure", detail, "exposure", roles.exposure)
     kept = kept_rows(table, roles, missing)
     gaps, lowest, highest = _ranges(table.numbers)
     return ChunkStatistics(
         schema=table.schema,
         rows=table.rows,
         kept=int(np.count_nonzero(kept)),
-        fault=_first_fault(table, roles, missing, kept),
+        fault=next(_faults(table, roles, missing, domains, kept), None),
         gaps=gaps,
         lowest=lowest,
         highest=highest,
@@ -177,18 +191,31 @@ def _column(table: Table, name: str, kept: Bools) -> Column:
     return Category(category.codes[kept], category.levels)
 
 
-def _first_fault(table: Table, roles: Roles, missing: str, kept: Bools) -> RowFault | None:
-    if roles.weights and (bad := kept & ~(table.number(roles.weights) > 0)).any():
-        complaint = "must be a weight of 0 or more."
-        return RowFault("invalid_weight", roles.weights, int(bad.argmax()), complaint)
+def _faults(
+    table: Table, roles: Roles, missing: str, domains: Mapping[ModelName, Domain], kept: Bools
+) -> Iterator[RowFault]:
+    def first(code: str, column: str, faulty: Bools, complaint: str) -> Iterator[RowFault]:
+        if (faulty := faulty & kept).any():
+            yield RowFault(code, column, int(faulty.argmax()), complaint)
+
+    if roles.weights:
+        faulty = ~(table.number(roles.weights) > 0)
+        yield from first("invalid_weight", roles.weights, faulty, "must be a weight of 0 or more.")
+    if table.schema.by_name[roles.target].type != "category":  # else it is refused as text
+        for model, domain in domains.items():
+            faulty = ~domain.contains(table.number(roles.target))
+            complaint = f"must be {domain} for a {model} model. Correct it, or use another model."
+            yield from first("invalid_target", roles.target, faulty, complaint)
+        if roles.exposure:
+            faulty = ~(table.number(roles.exposure) > 0)
+            complaint = "must be an exposure above 0, or 0 in a row whose target is 0."
+            yield from first("invalid_exposure", roles.exposure, faulty, complaint)
     fixes = dict.fromkeys(_key_columns(roles), "drop")
     if missing == "error":
         fixes = dict.fromkeys(roles.features, "mean or drop") | fixes
     for name, fix in fixes.items():
-        if (bad := kept & _has_gap(table, [name])).any():
-            complaint = f"is empty. Fill it in, or set missing to {fix}."
-            return RowFault("missing_value", name, int(bad.argmax()), complaint)
-    return None
+        complaint = f"is empty. Fill it in, or set missing to {fix}."
+        yield from first("missing_value", name, _has_gap(table, [name]), complaint)
 
 
 def rough_medians(numbers: Floats, kept: Bools) -> Floats:
@@ -224,6 +251,8 @@ def _no_rows(rows: int, roles: Roles, missing: str) -> InvalidError:
         causes.append("has a gap")
     if roles.weights:
         causes.append("has weight 0")
+    if roles.exposure:
+        causes.append("has exposure 0")
     return InvalidError("no_rows", f"None of the {rows} rows is left: each {' or '.join(causes)}.")
 
 

@@ -17,6 +17,7 @@ from app.tables.places import JoinedRowMap
 from app.tables.table import Map, Schema, Table
 from app.training.data.chunks import Chunks
 from app.training.data.formula_roles import open_by_formula
+from app.training.data.losses import target_domains
 from app.training.data.opening import open_table
 from app.training.data.ranks import group_ranks, time_ranks
 from app.training.data.roles import Roles
@@ -59,13 +60,13 @@ def training_table(
     roles, chunks = opened.roles, opened.chunks
     progress.stage(0.08 if chunks.in_memory else 0.3, one_pass=True)
     with opened.row_map.locating():
-        statistics = table_statistics(chunks, roles, options.missing)
+        statistics = table_statistics(chunks, roles, options.missing, target_domains(options))
 
     features = Schema(tuple(statistics.schema.by_name[name] for name in roles.features))
     numbers = [statistics.schema.positions[field.name] for field in features.numbers]
     levels = tuple(opened.levels[field.name] for field in features.categories)
     variable = Variable(roles.target) if formula is None else formula.target
-    target = choose_target(variable, statistics, options)
+    target = choose_target(variable, roles, statistics, options)
     progress.stage(0.1 if chunks.in_memory else 0.3)
     split = _split(roles, target, chunks, statistics, options)
     return TrainingTable(
@@ -103,7 +104,7 @@ def _split(
 
 def _classes_of_rows(roles: Roles, missing: str, target: Target, table: Table) -> Ints:
     kept = kept_rows(table, roles, missing)
-    return target.values(table, kept)[kept].astype(np.int8)
+    return target.response.encode(table, target.field.name, kept)[kept].astype(np.int8)
 
 
 def _placements(roles: Roles, split: Split, statistics: TableStatistics) -> list[Placement]:

@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Bools, Floats
+from app.arrays import Bools, Floats, Ints
 from app.contract.documents import Label
 from app.contract.families import FAMILIES
 from app.contract.options import CvOptions, FitOptions
@@ -15,12 +16,24 @@ from app.errors import InvalidError
 from app.model.response import Amount, Response, TwoClasses
 from app.tables.names import level_text, sort_levels
 from app.tables.table import Field, Table
+from app.training.data.roles import Roles
 from app.training.data.statistics import TableStatistics
+
+
+class Observed(NamedTuple):
+    """With exposures, y is divided by them and the weights are multiplied."""
+
+    y: Floats
+    weights: Floats
+    exposures: Floats | None
 
 
 @dataclass(frozen=True)
 class Target:
-    """y is the response's own, under the `variable`'s transform if it has one, less `shift`."""
+    """y is the response's own, under the `variable`'s transform if it has one, less `shift`.
+
+    With an exposure, y is a rate: the target for each unit of it.
+    """
 
     response: Response
     variable: Variable
@@ -28,6 +41,7 @@ class Target:
     lowest: float = 0.0  # before the shift
     highest: float = 1.0
     guessed: bool = False  # the classes are two amounts, and no option asked for classes
+    transformable: bool = False  # every model predicts it as it is, through no link
 
     @property
     def field(self) -> Field:
@@ -42,9 +56,18 @@ class Target:
     def transform(self) -> str | None:
         return next(iter(self.variable.functions), None)
 
-    def values(self, table: Table, kept: Bools) -> Floats:
-        """The y of each row. Only that of the `kept` ones has a meaning."""
-        return self.variable.values(self.response.encode(table, self.field.name, kept)) - self.shift
+    def shifted(self, y: Floats) -> Floats:
+        """From the response's own y to that of the loss."""
+        return self.variable.values(y) - self.shift
+
+    def observed(self, table: Table, kept: Bools, rows: Ints, weights: str | None) -> Observed:
+        """Of some of the `kept` rows, whose `weights` are in that column. y is not shifted."""
+        y = self.response.encode(table, self.field.name, kept)[rows]
+        row_weights = table.number(weights)[rows] if weights else np.ones(len(rows))
+        if self.response.exposure is None:
+            return Observed(y, row_weights, None)
+        exposures = table.number(self.response.exposure.name)[rows]
+        return Observed(y / exposures, row_weights * exposures, exposures)
 
     def class_name(self, y: int) -> str:
         """For messages: the class that y = 0 or y = 1 stands for."""
@@ -63,16 +86,23 @@ class Target:
 
 
 def choose_target(
-    variable: Variable, statistics: TableStatistics, options: FitOptions | CvOptions
+    variable: Variable, roles: Roles, statistics: TableStatistics, options: FitOptions | CvOptions
 ) -> Target:
     """The models say whether the target holds classes or amounts; under `auto`, its values do."""
     name = variable.column
     field, values = statistics.schema.by_name[name], statistics.target_values
-    models = [options.model] if isinstance(options, FitOptions) else options.named_models
-    asked = options.positive is not None or any(FAMILIES[m].loss == "logistic" for m in models)
+    models = options.named_models
+    asked = options.positive is not None or any(FAMILIES[m].predicts == "class" for m in models)
+    linked = [model for model in models if FAMILIES[model].link != "identity"]
     if variable.functions:
         if asked:
             detail = f"A logistic model predicts the classes of {name!r}, not {variable.name}."
+            raise InvalidError("invalid_formula", detail, "formula", name)
+        if linked:
+            detail = (
+                f"A {linked[0]} model has a link of its own. Write {name!r} in place of "
+                f"{variable.name}, or use a model such as ridge."
+            )
             raise InvalidError("invalid_formula", detail, "formula", name)
     elif asked or (not models and field.type == "category"):
         return Target(_two_classes(field, values, options.positive), variable)
@@ -86,7 +116,9 @@ def choose_target(
     at = statistics.schema.positions[name]
     as_sent = np.array([statistics.medians[at], statistics.lowest[at], statistics.highest[at]])
     median, lowest, highest = np.nan_to_num(variable.values(as_sent)).tolist()
-    return Target(Amount(field), variable, median, lowest, highest)
+    response = Amount(field, exposure=statistics.schema.by_name.get(roles.exposure or ""))
+    shift = 0.0 if linked else median  # no intercept can undo a shift through a link
+    return Target(response, variable, shift, lowest, highest, transformable=not linked)
 
 
 def _two_classes(field: Field, values: Counter[str | float], positive: Label | None) -> TwoClasses:

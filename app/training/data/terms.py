@@ -15,6 +15,7 @@ import numpy as np
 from app.arrays import Bools, Floats, Ints
 from app.training.data import loops
 from app.training.data.moments import Moments
+from app.training.data.references import References
 from app.training.data.rows import Rows
 from app.training.data.slots import SlotLayout
 
@@ -28,8 +29,9 @@ class Coding:
 
     scale: str
     intercept: bool
-    references: tuple[bool, ...]  # for each category, whether its first level has no term
+    references: tuple[bool, ...]  # for each category, whether one level has no term
     contrasts: bool  # whether products of factors leave out their reference levels
+    chosen: References  # elsewhere, a reference is the first level
 
 
 @dataclass(frozen=True)
@@ -176,12 +178,16 @@ def _declared(layout: SlotLayout, means: Floats, coding: Coding) -> Bools:
     declared = means > 0
     declared[: layout.numbers], declared[layout.flags] = True, False
     references = np.zeros(layout.slots, bool)
-    references[layout.of_expansion] = layout.expansion.references(not coding.contrasts)
+    references[layout.of_expansion] = layout.expansion.references(
+        not coding.contrasts, coding.chosen.by_factor
+    )
+    chosen, stands_in_for_intercept = coding.chosen.by_category, not coding.intercept
     for at, slots in enumerate(layout.category_slots):
         levels = declared[slots]
-        stands_in_for_intercept = at == 0 and not coding.intercept
-        if stands_in_for_intercept or references[slots].any():
-            continue
-        if coding.references[at] or np.count_nonzero(levels) <= 2:
+        if at in chosen and levels[chosen[at]]:
+            levels[chosen[at]] = False
+        elif stands_in_for_intercept or references[slots].any():
+            stands_in_for_intercept = False
+        elif coding.references[at] or np.count_nonzero(levels) <= 2:
             levels[levels.argmax()] = False
     return declared & ~references

@@ -30,7 +30,7 @@ class Request(NamedTuple):
     l1_ratio: float
     l1: float
     l2: float
-    quantile: float  # of this model's own loss; 0.5 unless it is a quantile model
+    loss: Loss
 
     @property
     def family(self) -> Family:
@@ -38,7 +38,7 @@ class Request(NamedTuple):
 
     @property
     def engine(self) -> Engine:
-        return engine_for(self.family, self.quantile)
+        return engine_for(self.loss)
 
     @property
     def penalised(self) -> bool:
@@ -94,7 +94,9 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
 
     slot_coefficients = problem.terms.slot_coefficients(theta[None])
     smear = smears(problem, request.family, slot_coefficients, exact=True)
-    meter = in_own_units(model_meter(data, request.family, request.quantile), data, smear)
+    meter = in_own_units(
+        model_meter(data, request.family, request.loss), data, request.family, smear
+    )
     assess = partial(_assess, meter, engine.loss, slot_coefficients, data.split.test_part)
     sums = data.sum(assess, ((0, data.split.test_part), *problem.fold.validation))
     loss = float(sums["loss"])
@@ -131,7 +133,7 @@ def _assess(
 ) -> Tally:
     """A block's metrics; for training rows also the loss, and its gradient by the slots."""
     linear = rows.predict(slot_coefficients)
-    metrics = meter.tally(rows.y, rows.weights, linear)
+    metrics = meter.tally(rows.y, rows.weights, linear, rows.exposures)
     if rows.parts[0] == test_part:
         return {"test": metrics}
     if not isinstance(loss, SmoothLoss):

@@ -1,10 +1,13 @@
 """The Hessian of a smooth loss at a solution, from which standard errors are made."""
 
+from functools import partial
 from typing import NamedTuple
 
 from app.arrays import Floats
+from app.contract.families import Link
+from app.design.links import INVERSE_LINKS
 from app.solvers.losses import SmoothLoss
-from app.solvers.newton.derivatives import hessians
+from app.solvers.newton.operator import Predictions
 from app.training.fit.fold_operator import FoldOperator
 from app.training.fit.problem import Problem
 
@@ -21,7 +24,18 @@ class LossHessian(NamedTuple):
     matrix: Floats  # (terms, terms): Σ h·(x − mean)(x − mean)ᵀ
 
 
-def loss_hessian(problem: Problem, loss: SmoothLoss, theta: Floats) -> LossHessian:
-    """The Hessian of the weighted loss over the problem's training rows, without the penalty."""
-    gram = hessians(loss, FoldOperator([problem]), [theta])[0]
+def loss_hessian(
+    problem: Problem, loss: SmoothLoss, theta: Floats, expected_under: Link | None = None
+) -> LossHessian:
+    """The Hessian of the weighted loss over the problem's training rows, without the penalty.
+
+    With a link it is the *expected* Hessian, in which each y is its own prediction.
+    """
+    by_row = partial(_row_hessians, loss, expected_under)
+    gram = FoldOperator([problem]).grams([theta], by_row)[0]
     return LossHessian(gram.weight, gram.mean, gram.matrix)
+
+
+def _row_hessians(loss: SmoothLoss, expected_under: Link | None, rows: Predictions) -> Floats:
+    y = rows.y if expected_under is None else INVERSE_LINKS[expected_under](rows.linear[0])
+    return rows.weights * loss.hessian(y, rows.linear)

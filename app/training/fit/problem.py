@@ -12,6 +12,7 @@ from app.solvers.penalty import Penalty
 from app.training import limits
 from app.training.data.dataset import Dataset
 from app.training.data.moments import Moments
+from app.training.data.references import References
 from app.training.data.rows import Rows
 from app.training.data.slots import SlotLayout
 from app.training.data.splits import Fold
@@ -27,6 +28,7 @@ class Setting(NamedTuple):
     scale: str
     intercept: bool
     penalty: Penalty  # of each slot, in the units sent
+    references: References
 
     @classmethod
     def of(cls, layout: SlotLayout, options: TrainOptions) -> "Setting":
@@ -38,14 +40,16 @@ class Setting(NamedTuple):
             slots = layout.slots_named(name, "bounds")
             penalty.low[slots] = -np.inf if lowest is None else lowest
             penalty.high[slots] = np.inf if highest is None else highest
-        return cls(options.scale, options.fit_intercept, penalty)
+        return cls(
+            options.scale, options.fit_intercept, penalty, References.of(layout, options.reference)
+        )
 
     def coding(self, layout: SlotLayout, penalised: bool) -> Coding:
         """Levels that no penalty holds apart need a reference."""
         factors = self.penalty.factors
         free = (not (penalised and factors[slots.start]) for slots in layout.category_slots)
-        contrasts = not penalised and bool(layout.expansion.references(penalised).any())
-        return Coding(self.scale, self.intercept, tuple(free), contrasts)
+        contrasts = not penalised and bool(layout.expansion.references(penalised, {}).any())
+        return Coding(self.scale, self.intercept, tuple(free), contrasts, self.references)
 
 
 class WeightedRows(NamedTuple):

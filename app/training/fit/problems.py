@@ -12,6 +12,8 @@ class Problems:
     def __init__(self, data: Dataset, setting: Setting, fold: Fold) -> None:
         self.data, self.setting, self.fold = data, setting, fold
         self._moments = data.training_moments(fold)
+        if fold == data.split.whole:
+            setting.references.check_seen(data.layout, self._moments.slot_means)
         self._made: dict[Coding, Problem] = {}
 
     def get(self, penalised: bool) -> Problem:

@@ -32,10 +32,14 @@ def separation(problem: Problem, direction: Floats) -> InvalidError:
     terms, layout = problem.terms, problem.data.layout
     effects = np.abs(direction[1:]) * terms.sizes
     names = layout.columns_of(terms.slots[effects > _LEAST_PART * effects.max()])
-    separated = "The classes" if layout.target.classes else "The rows at the target's limit"
+    cause = f"The classes are separated, wholly or in part, by {names!r:.300}"
+    if not layout.target.classes:
+        cause = (
+            f"Some rows whose {layout.target.field.name!r} is always 0, such as one level's, "
+            f"are separated from the others by {names!r:.300}"
+        )
     detail = (
-        f"{separated} are separated, wholly or in part, by {names!r:.300}, so without a "
-        "penalty the coefficients grow without end. "
+        f"{cause}, so without a penalty the coefficients grow without end. "
         "Add a penalty: set alpha above 0, or use /cv."
     )
     return InvalidError("separation", detail, "alpha", names[0])

@@ -1,7 +1,8 @@
-"""Measures a fit in the target's own units, whatever transform it was fitted to."""
+"""Measures a fit in the target's own units, whatever its link or the target's transform."""
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +10,32 @@ from app.arrays import Floats
 from app.contract.families import Family
 from app.design.transforms import TRANSFORMS
 from app.model.metrics import Meter
-from app.model.response import Amount
+from app.model.response import Response, amount_of, by_log_link
+from app.solvers.losses import Loss
 from app.training.data.chunks import total
 from app.training.data.dataset import Dataset
 from app.training.data.rows import Rows
+from app.training.data.target import Target
 from app.training.fit.problem import Problem
 
 
-def model_meter(data: Dataset, family: Family, quantile: float) -> Meter:
+def loss_parameters(family: Family, loss: Loss) -> dict[str, Any]:
+    """As a model's `params` hold them."""
+    return {name: getattr(loss, name) for name in family.parameters}
+
+
+def model_response(target: Target, family: Family, loss: Loss) -> Response:
+    """What such a model predicts of the target."""
+    if family.predicts == "class":
+        return target.response
+    exposure = target.response.exposure
+    return amount_of(target.field, exposure, family.link, loss_parameters(family, loss))
+
+
+def model_meter(data: Dataset, family: Family, loss: Loss) -> Meter:
     """The metrics that such a model reports."""
-    response = data.layout.target.response
-    if isinstance(response, Amount) and family.takes_quantile:
-        response = replace(response, quantile=quantile)
-    return replace(response.meter, auc_resolution=data.auc_resolution)
+    meter = model_response(data.layout.target, family, loss).meter
+    return replace(meter, auc_resolution=data.auc_resolution)
 
 
 def smears(
@@ -29,7 +43,7 @@ def smears(
 ) -> Floats | None:
     """Each fit's, from all its training rows if `exact`, and else from those in the sample."""
     data, transform = problem.data, problem.data.layout.target.transform
-    if transform is None or family.loss == "pinball":
+    if transform is None or family.predicts != "mean":
         return None
     summarise = partial(_smear_sums, transform, slot_coefficients)
     blocks = [] if exact else list(data.sample.within(problem.fold.training))
@@ -40,9 +54,11 @@ def smears(
     return means
 
 
-def in_own_units(meter: Meter, data: Dataset, smears: Floats | None) -> Meter:
-    """The meter for the fits that have these smears."""
+def in_own_units(meter: Meter, data: Dataset, family: Family, smears: Floats | None) -> Meter:
+    """The meter for the linear predictors of such a model's fits, which have these smears."""
     target = data.layout.target
+    if family.link == "log":
+        return replace(meter, to_units=by_log_link)
     if target.transform is None:
         return meter
     return replace(meter, to_units=_Untransform(target.transform, target.shift, smears))

@@ -43,8 +43,10 @@ def comparison_row(whole: Problems, choice: Choice) -> Comparison:
     if data.split.test_rows:
         problem = whole.get(candidate.penalised)
         coefficients = problem.terms.slot_coefficients(choice.trial.thetas[None, choice.chosen])
-        meter = model_meter(data, candidate.family, candidate.quantile)
-        meter = in_own_units(meter, data, smears(problem, candidate.family, coefficients, False))
+        meter = model_meter(data, candidate.family, candidate.loss)
+        meter = in_own_units(
+            meter, data, candidate.family, smears(problem, candidate.family, coefficients, False)
+        )
         test = meter.report(data.sum(partial(tally, meter, coefficients), problem.fold.validation))
     return {
         "model": candidate.model,

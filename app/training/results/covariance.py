@@ -4,8 +4,9 @@ With H the Hessian of the weighted loss over θ and R any matrix with R·Rᵀ = 
 
     covariance = R · middle · Rᵀ
 
-The classical middle is the dispersion times the identity. The sandwich's (White, 1980; Liang and
-Zeger, 1986) is Σ s·sᵀ over rows or clusters, where s = Rᵀ · gradient is their score.
+The classical middle is the dispersion times the identity, and its H is the expected Hessian. The
+sandwich's (White, 1980; Liang and Zeger, 1986)
+is Σ s·sᵀ over rows or clusters, where s = Rᵀ · gradient is their score.
 """
 
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.fit.final import Fit
 from app.training.fit.hessian import loss_hessian
+from app.training.results.dispersion import Dispersion, measure_dispersion
 
 # Cross-products lose this factor of their precision to collinearity, and still keep eight digits.
 _MOST_AMPLIFICATION = 1e8
@@ -52,32 +54,39 @@ class Covariance:
         return errors
 
 
-def kind_of_errors(fit: Fit, options: TrainOptions) -> StandardErrors:
-    """Relative weights seldom are inverse variances, which classical errors would assume."""
+def kind_of_errors(fit: Fit, options: TrainOptions, refuted: bool) -> StandardErrors:
+    """Classical ones by default, unless the rows have `refuted` what those assume.
+
+    They also assume that weights are inverse variances, which relative weights seldom are.
+    """
     roles = fit.problem.data.layout.roles
     if options.se == "classical":
         return "classical"
     if roles.cluster:
         return "clustered"
     relative = roles.weights and options.weight_kind == "relative"
-    return "robust" if options.se == "robust" or relative else "classical"
+    return "robust" if options.se == "robust" or relative or refuted else "classical"
 
 
 def covariance_of(fit: Fit, options: TrainOptions) -> Covariance | None:
     """None if a penalty or bounds restrain the fit, or if the rows leave no degree of freedom."""
-    problem, loss = fit.plain, fit.request.engine.loss
-    if not fit.unconstrained or not isinstance(loss, SmoothLoss):
+    problem, loss = fit.plain, fit.request.loss
+    if not fit.unconstrained or not isinstance(loss, SmoothLoss) or fit.structure is None:
         return None
-    root = _inverse_hessian_root(fit, loss)
     counts_rows = options.weight_kind == "count"
-    rows = problem.weight if counts_rows else float(problem.data.split.train_rows)
+    if isinstance(loss, Squared):
+        spread = Dispersion(problem.weight, pearson=2 * fit.loss, overdispersed=False)
+    else:
+        spread = measure_dispersion(fit, loss, counts_rows)
+    kind = kind_of_errors(fit, options, spread.overdispersed)
+    root = _inverse_hessian_root(fit, loss, expected=kind == "classical")
+    rows = spread.weight if counts_rows else float(problem.data.split.train_rows)
     if root is None or rows - root.shape[1] < 1:
         return None
-    kind, rank = kind_of_errors(fit, options), root.shape[1]
+    rank = root.shape[1]
+    degrees = rows - rank if isinstance(loss, Squared) else None
     # Scaling the weights to a mean of 1 makes relative ones count as the rows do.
-    dispersion, degrees = problem.weight / rows, None
-    if isinstance(loss, Squared):
-        dispersion, degrees = 2 * fit.loss / (rows - rank), rows - rank
+    dispersion = spread.weight / rows if loss.fixes_dispersion else spread.pearson / (rows - rank)
     if kind == "classical":
         return Covariance(kind, root, None, dispersion, rows, degrees)
     if kind == "robust":
@@ -93,14 +102,15 @@ def covariance_of(fit: Fit, options: TrainOptions) -> Covariance | None:
     return Covariance(kind, root, middle, dispersion, rows, clusters - 1)
 
 
-def _inverse_hessian_root(fit: Fit, loss: SmoothLoss) -> Floats | None:
-    if fit.structure is None:
-        return None
+def _inverse_hessian_root(fit: Fit, loss: SmoothLoss, expected: bool) -> Floats | None:
+    assert fit.structure is not None
     problem, slopes = fit.plain, fit.structure.inverse_root
     if isinstance(loss, Squared):
         weight, mean, slopes = 2 * problem.weight, np.zeros(problem.size), slopes / np.sqrt(2)
     else:
-        hessian = loss_hessian(problem, loss, fit.theta)
+        hessian = loss_hessian(
+            problem, loss, fit.theta, fit.request.family.link if expected else None
+        )
         values, vectors = np.linalg.eigh(slopes.T @ hessian.matrix @ slopes)
         if not (values > 0).all():
             return None
@@ -156,7 +166,8 @@ def _squared_scores(
     loss: SmoothLoss, slot_coefficients: Floats, counts_rows: bool, rows: Rows
 ) -> Floats:
     gradients = loss.gradient(rows.y, rows.predict(slot_coefficients[None])[0])
-    return rows.weights * gradients**2 if counts_rows else (rows.weights * gradients) ** 2
+    scores = rows.times_exposure(gradients)
+    return rows.sent_weights * scores**2 if counts_rows else (rows.weights * gradients) ** 2
 
 
 def _moments(squared_scores: Callable[[Rows], Floats], slots: int, rows: Rows) -> Moments | None:

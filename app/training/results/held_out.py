@@ -18,6 +18,8 @@ class Predicted:
     linear: Floats
     weights: Floats
     clusters: Ints
+    exposures: Floats | None  # as in `Rows`
+    inflation: float = 1.0  # how much larger the errors on fresh rows are
 
 
 def on_training_rows(fit: Fit) -> Predicted:
@@ -39,13 +41,16 @@ def out_of_fold(search: Search) -> Predicted:
     if search.far_rows_dominate:
         held &= search.scorer.ordinary
     clusters = rows.parts if data.split.ordered else rows.clusters
-    linear = linear[held]
-    if search.scorer.optimism and not data.layout.target.classes:
-        linear = rows.y[held] + (linear - rows.y[held]) * np.sqrt(1 + search.scorer.optimism)
-    return Predicted(rows.y[held], linear, rows.weights[held], clusters[held])
+    inflation = float(np.sqrt(1 + search.scorer.optimism))
+    rows = rows.take(held)
+    return Predicted(rows.y, linear[held], rows.weights, clusters[held], rows.exposures, inflation)
 
 
 def _by_the_fit(fit: Fit, rows: Rows) -> Predicted:
     return Predicted(
-        rows.y, rows.predict(fit.slot_coefficients[None])[0], rows.weights, rows.clusters
+        rows.y,
+        rows.predict(fit.slot_coefficients[None])[0],
+        rows.weights,
+        rows.clusters,
+        rows.exposures,
     )

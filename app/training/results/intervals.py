@@ -1,18 +1,23 @@
 """Which intervals a model gets: the t interval where its assumptions hold, else empirical ones."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtrit, xlogy
 
 from app.arrays import Floats
 from app.contract.options import TrainOptions
 from app.model.intervals import Intervals, StudentIntervals
+from app.model.response import Rate
 from app.solvers.losses import Squared
 from app.training.fit.final import Fit
+from app.training.fit.units import model_response
 from app.training.results.coefficients import Translation
 from app.training.results.covariance import Covariance
 from app.training.results.error_quantiles import Errors, empirical_intervals
 from app.training.results.held_out import Predicted, on_training_rows
 from app.training.results.inference import slope_root
+from app.training.results.rate_intervals import rate_intervals
 
 _SMALL_ROOT = 1 << 16  # cells: a root this small is stored as it is
 _LARGEST_ROOT = 1 << 20  # cells, which are 8 MB
@@ -37,13 +42,19 @@ def choose_intervals(
     related = bool(layout.roles.cluster or layout.roles.time)
 
     def errors_of(rows: Predicted, inflation: float = 1.0) -> Errors:
-        errors = inflation * (rows.y - rows.linear)
+        errors = inflation * rows.inflation * (rows.y - rows.linear)
         clusters = rows.clusters if related else None
         return Errors(rows.linear + layout.target.shift, errors, rows.weights, clusters)
 
     held_out = out_of_fold or test
+    response = model_response(layout.target, fit.request.family, fit.request.loss)
+    if isinstance(response, Rate):
+        if out_of_fold is None and covariance is not None:
+            inflation = covariance.rows / (covariance.rows - covariance.rank)
+            held_out = replace(on_training_rows(fit), inflation=inflation)
+        return None if held_out is None else rate_intervals(held_out, response.power, related)
     errors = None if held_out is None else errors_of(held_out)
-    if covariance is not None and isinstance(fit.request.engine.loss, Squared):
+    if covariance is not None and isinstance(fit.request.loss, Squared):
         training = on_training_rows(fit)
         trusted = options.se == "classical" or not _t_interval_misses(
             errors_of(training), covariance

@@ -37,6 +37,8 @@ def _about_rows(fit: Fit, columns: list[ColumnDocument], dropped: int) -> Iterat
         causes = ["no target"]
         if layout.roles.weights:
             causes.append("weight 0")
+        if layout.roles.exposure:
+            causes.append("exposure 0")
         if layout.missing == "drop":
             causes.append("a gap")
         message = f"{dropped:,} of the rows had {' or '.join(causes)}, and were left out."

@@ -7,11 +7,13 @@ import numpy as np
 from app.arrays import Floats
 from app.contract.documents import Notice
 from app.contract.notices import notice
+from app.design.links import INVERSE_LINKS
 from app.training.fit.final import Fit
 from app.training.results.held_out import Predicted, on_training_rows
 from app.training.search.curves import Estimates
 from app.training.search.selection import Search
 
+_WILD_LOSS = 1e200  # stands for that of a prediction which overflowed
 _NO_ERROR = 1e-6  # of the target's variance
 _NO_LOG_LOSS = 1e-2  # of the loss of knowing only the classes' shares
 # The share of the largest effect from which a column is named as giving the target away.
@@ -26,9 +28,11 @@ def skill_notices(fit: Fit, search: Search | None, held_out: Predicted | None) -
     training = on_training_rows(fit)
     if not np.ptp(training.y):
         return
-    rows, loss = held_out or training, fit.request.engine.loss
+    rows, loss = held_out or training, fit.request.loss
     constant = np.full(len(rows.y), loss.intercept_only(training.y, training.weights))
     own, of_constant = loss.value(rows.y, rows.linear), loss.value(rows.y, constant)
+    own = np.nan_to_num(own, nan=_WILD_LOSS, posinf=_WILD_LOSS)
+    own *= rows.inflation**2
     if held_out is not None and (columns := _leaking_columns(fit, search, held_out)):
         message = (
             "The error on held-out rows is essentially zero: the target follows from {}. If that "
@@ -57,13 +61,15 @@ def _leaking_columns(fit: Fit, search: Search | None, rows: Predicted) -> list[s
     if problem.data.layout.target.classes:
         share = problem.moments.y_mean
         entropy = -share * np.log(share) - (1 - share) * np.log1p(-share)
-        losses = fit.request.engine.loss.value(rows.y, rows.linear)
+        losses = fit.request.loss.value(rows.y, rows.linear)
         error = float(np.average(losses, weights=rows.weights))
         if search is not None and search.scorer.scoring == "log_loss":
             error = min(error, search.least_error)  # the grid ended before it could show
         leaks, notable = error < _NO_LOG_LOSS * entropy, _NOTABLE_FOR_CLASSES
     else:
-        error = float(np.average(np.square(rows.y - rows.linear), weights=rows.weights))
+        errors = rows.y - INVERSE_LINKS[fit.request.family.link](rows.linear)
+        with np.errstate(over="ignore"):
+            error = float(np.average(np.square(errors), weights=rows.weights))
         variance = problem.moments.y_squares / problem.weight
         leaks, notable = error < _NO_ERROR * variance, _NOTABLE_FOR_AMOUNTS
     effects = np.abs(fit.theta[1:]) * problem.terms.sizes

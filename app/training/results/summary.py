@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from app.arrays import Floats
 from app.contract.documents import Comparison, Importance, ModelDocument, Notice, Params
 from app.contract.options import TrainOptions
 from app.design.expansion import PlainColumns
+from app.design.links import INVERSE_LINKS
 from app.model.metrics import defined
 from app.model.model import Model, Path, Sample
 from app.model.response import Amount, Response, TwoClasses, response_of
@@ -19,6 +21,7 @@ from app.training.data.rows import random_places
 from app.training.data.table import TrainingTable
 from app.training.fit.final import Fit
 from app.training.fit.problems import Problems
+from app.training.fit.units import loss_parameters
 from app.training.results import held_out
 from app.training.results.coefficients import Translation
 from app.training.results.comparison import cross_validation
@@ -109,9 +112,11 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         if provenance.rivals:
             for row in cv["comparison"]:
                 row.setdefault("formula", provenance.formula)
+    if fit.request.family.link != "identity":
+        document["multipliers"] = _multipliers(document["coefficients"])
     if target.classes:
         document["classes"] = target.classes
-    response = response_of(target.field, document)
+    response = response_of(target.field, target.response.exposure, document)
     return Model(
         document=document,
         design=translation.design,
@@ -122,6 +127,12 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         path=_path(outcome.whole, search.winner, translation, slopes) if search else None,
         intervals=choose_intervals(fit, translation, covariance, out_of_fold, test, options),
     )
+
+
+def _multipliers(coefficients: dict[str, float]) -> dict[str, float | None]:
+    """By what each term multiplies the mean, or the odds, for each of its units."""
+    multipliers = INVERSE_LINKS["log"](np.array(list(coefficients.values())))
+    return dict(zip(coefficients, map(defined, multipliers.tolist()), strict=True))
 
 
 def _importance(translation: Translation, slopes: Floats) -> list[Importance]:
@@ -141,8 +152,11 @@ def _params(fit: Fit, options: TrainOptions) -> Params:
         "scale": options.scale,
         "fit_intercept": options.fit_intercept,
     }
-    if request.family.takes_quantile:
-        params["quantile"] = request.quantile
+    params.update(cast(Params, loss_parameters(request.family, request.loss)))
+    if layout.roles.exposure:
+        params["exposure"] = layout.roles.exposure
+    if options.reference:
+        params["reference"] = options.reference
     if layout.target.transform:
         params["transform"] = layout.target.transform
     if fit.smear is not None:
@@ -179,7 +193,12 @@ def _sample(fit: Fit, response: Response) -> Sample:
     actual, x = rows.y[picked] + layout.target.shift, None
     if isinstance(response, Amount):
         actual = response.untransformed(actual)
-    if isinstance(layout.expansion, PlainColumns) and layout.expansion.slots == layout.numbers == 1:
+    fitted = response.mean(linear)
+    if rows.exposures is not None:  # so they lie on no curve of one column
+        actual, fitted = actual * rows.exposures[picked], fitted * rows.exposures[picked]
+    elif (
+        isinstance(layout.expansion, PlainColumns) and layout.expansion.slots == layout.numbers == 1
+    ):
         is_gap = rows.dense[picked, layout.flags].any(axis=1)
         x = np.where(is_gap, np.nan, rows.dense[picked, 0] + layout.shift)
-    return Sample(actual, response.mean(linear), x)
+    return Sample(actual, fitted, x)

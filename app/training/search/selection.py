@@ -1,20 +1,22 @@
 """Which alpha, which l1_ratio and which model cross-validation prefers."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from app.arrays import Floats
-from app.contract.families import FAMILIES, ModelName, Scoring
+from app.contract.families import AUTO_FOR_AMOUNTS, AUTO_FOR_CLASSES, FAMILIES, ModelName, Scoring
 from app.contract.options import CvOptions
 from app.errors import InvalidError
-from app.model.metrics import CLASS_METRICS, Meter
+from app.model.metrics import Meter
 from app.training import limits
 from app.training.data.dataset import Dataset
 from app.training.data.far_cells import FarCell
+from app.training.data.losses import loss_of
 from app.training.fit.engines import engine_for
 from app.training.fit.problems import Problems
+from app.training.fit.units import model_meter
 from app.training.progress import Progress
 from app.training.search.certainty import last_credible
 from app.training.search.curves import Curve, Scorer, best_of, fold_weights
@@ -91,7 +93,7 @@ def cross_validate(
     validation = Validation(
         whole,
         scoring,
-        Meter((scoring,), options.quantile or 0.5, data.auc_resolution),
+        _meter(scoring, candidates, data),
         far_rows,
         frozenset(cell.part for cell in far_features),
         progress.advance,
@@ -116,9 +118,9 @@ def cross_validate(
 def _entries(options: CvOptions, classifying: bool) -> list[Entry]:
     given = sorted(set(options.l1_ratio or []), reverse=True)
     if not options.named_models and classifying:
-        return [Entry("logistic", ratios) for ratios in ([0.0], [1.0], given or [0.5])]
+        return [Entry(AUTO_FOR_CLASSES, ratios) for ratios in ([0.0], [1.0], given or [0.5])]
     entries = []
-    for model in options.named_models or ["ols", "ridge", "lasso", "elastic_net"]:
+    for model in options.named_models or AUTO_FOR_AMOUNTS:
         family = FAMILIES[model]
         entries.append(
             Entry(model, given if given and family.mixes_penalties else [family.l1_ratio])
@@ -130,10 +132,13 @@ def _scoring(options: CvOptions, models: list[ModelName], data: Dataset) -> Scor
     own = {FAMILIES[model].scoring for model in models}
     shared: Scoring = "pinball" if "pinball" in own else "mse"
     scoring = options.scoring or (own.pop() if len(own) == 1 else shared)
-    classifying = bool(data.layout.target.classes)
-    if (scoring in CLASS_METRICS) != classifying:
-        usable = "log_loss, auc or accuracy" if classifying else "mse, mae, r2 or pinball"
-        detail = f"The scoring {scoring} does not apply to {models[0]}. Use {usable}."
+    by_model = {model: _usable_scorings(model, options, data) for model in models}
+    if unsuited := [model for model, usable in by_model.items() if scoring not in usable]:
+        *others, last = by_model[unsuited[0]]
+        detail = (
+            f"The scoring {scoring} does not apply to {unsuited[0]}. "
+            f"Use {', '.join(others)} or {last}."
+        )
         detail += f" {data.layout.target.why_classes}"
         raise InvalidError("inapplicable_option", detail.strip(), "scoring")
     if scoring in ("r2", "auc") and data.split.leaves_one_out:
@@ -144,15 +149,30 @@ def _scoring(options: CvOptions, models: list[ModelName], data: Dataset) -> Scor
     return scoring
 
 
-def _candidate(whole: Problems, model: ModelName, l1_ratio: float, options: CvOptions) -> Candidate:
+def _usable_scorings(model: ModelName, options: CvOptions, data: Dataset) -> list[Scoring]:
+    """The model's own metrics; and the pinball loss, which can judge any prediction of a number."""
     family = FAMILIES[model]
+    names = model_meter(data, family, loss_of(model, options)).names
+    if family.predicts != "class":
+        names += ("pinball",)
+    return [scoring for scoring in get_args(Scoring) if scoring in names]
+
+
+def _meter(scoring: Scoring, candidates: list[Candidate], data: Dataset) -> Meter:
+    """One for all, with the quantile or the power of the first model that has this metric."""
+    meters = [model_meter(data, each.family, each.loss) for each in candidates]
+    meter = next((each for each in meters if scoring in each.names), meters[0])
+    return replace(meter, names=(scoring,))
+
+
+def _candidate(whole: Problems, model: ModelName, l1_ratio: float, options: CvOptions) -> Candidate:
+    family, loss = FAMILIES[model], loss_of(model, options)
     alphas: Floats
     if options.alphas is None:
-        engine = engine_for(family, options.quantile)
-        alphas = default_grid(whole.get(family.penalised), family, engine, l1_ratio)
+        alphas = default_grid(whole.get(family.penalised), family, engine_for(loss), l1_ratio)
     else:
         alphas = np.array(sorted(set(options.alphas), reverse=True), float)
-    return Candidate(model, l1_ratio, alphas, family.quantile(options.quantile))
+    return Candidate(model, l1_ratio, alphas, loss)
 
 
 def _far_rows_dominate(scorer: Scorer, trials: list[Trial]) -> bool:

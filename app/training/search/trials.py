@@ -6,6 +6,7 @@ import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.contract.families import FAMILIES, Family, ModelName
+from app.solvers.losses import Loss
 from app.training.fit.engines import engine_for
 from app.training.fit.engines.base import Engine, Task
 from app.training.fit.problem import Problem
@@ -18,7 +19,7 @@ class Candidate:
     model: ModelName
     l1_ratio: float
     alphas: Floats  # descending
-    quantile: float  # of this model's own loss; 0.5 unless it is a quantile model
+    loss: Loss
 
     @property
     def family(self) -> Family:
@@ -26,7 +27,7 @@ class Candidate:
 
     @property
     def engine(self) -> Engine:
-        return engine_for(self.family, self.quantile)
+        return engine_for(self.loss)
 
     @property
     def penalised(self) -> bool:

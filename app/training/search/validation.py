@@ -10,6 +10,7 @@ from app.arrays import Floats, Ints
 from app.contract.families import Scoring
 from app.errors import InvalidError
 from app.model.metrics import Meter, Tally
+from app.solvers.losses import Squared
 from app.solvers.solutions import Solutions
 from app.training.data.dataset import Dataset
 from app.training.data.moments import Moments
@@ -69,7 +70,7 @@ class Validation:
         data, split, candidate = self.data, self.data.split, trial.candidate
         if (
             not split.leaves_one_out
-            or candidate.family.loss != "squared"
+            or not isinstance(candidate.loss, Squared)
             or data.layout.target.transform
         ):
             return False
@@ -111,9 +112,9 @@ class Validation:
         rows = data.sample.take(sampled)
         trial.out_of_fold[:, sampled] = linear = rows.predict(slot_coefficients)
         smear = smears(task.problem, trial.candidate.family, slot_coefficients, exact=False)
-        meter = in_own_units(self.meter, data, smear)
+        meter = in_own_units(self.meter, data, trial.candidate.family, smear)
         if data.sample.size == len(data.split.parts):
-            sums = meter.tally(rows.y, rows.weights, linear)
+            sums = meter.tally(rows.y, rows.weights, linear, rows.exposures)
         else:
             sums = self._tally_fold(meter, slot_coefficients, fold)
         scores = self.meter.value(self.scoring, sums)
@@ -137,7 +138,7 @@ class Validation:
 
 def tally(meter: Meter, slot_coefficients: Floats, rows: Rows) -> Tally:
     """The sums behind the meter's metrics, for each row of `slot_coefficients`."""
-    return meter.tally(rows.y, rows.weights, rows.predict(slot_coefficients))
+    return meter.tally(rows.y, rows.weights, rows.predict(slot_coefficients), rows.exposures)
 
 
 def _tally_without(far_rows: Ints, meter: Meter, slot_coefficients: Floats, rows: Rows) -> Tally:
