@@ -212,6 +212,8 @@ def _files():
             f"CSV, quotes, {n}", (200, 413, 422), "number", "text/csv", b'x\n"' + b'"",;\t' * n
         )
         yield file(f"CSV, commas, {n}", (200, 413, 422), "number", "text/csv", b"x,y\n" + b"," * n)
+        notes = b"x," + b",".join(b"c%d" % at for at in range(49)) + b"\n" + b"1," * 49 + b"1"
+        yield file(f"CSV, notes, {n}", (200, 413, 422), "number", "text/csv", notes + b"\n#" * n)
         wide = f"x,{names}\n{'1,' * n}1".encode()
         yield file(f"CSV, wide, {n}", (200, 413, 422), "number", "text/csv", wide)
         yield file(f"JSON Lines, {n}", (200,), "number", "application/x-ndjson", b'{"x":1}\n' * n)

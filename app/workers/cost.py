@@ -33,6 +33,7 @@ _JSON_CONTAINER = 1.0  # a list or an object
 _NAME = 3.0  # of a column, which is tidied and compared with the others
 _PAIR = 3.0  # of a query or a form
 _FILE_BYTE = 0.5  # of a CSV or JSON Lines file
+_FILE_LINE = 30.0  # which may be a note, to be padded, named and removed
 _FILE_WIDTH_BYTE = 5.0  # of such a file's longest line, since each column is examined
 # Of converting its cells.
 _NUMBER = 0.05  # a cell that is stored as a number, and copied with its column
@@ -164,8 +165,9 @@ def _estimate_text_file(content: bytes) -> Reading:
     cost = len(content) * _FILE_BYTE
     if cost > LOOP_BUDGET or not content.isascii() or b"\0" in content:
         return _TOO_COSTLY  # the last two may hide any format or encoding
-    cost += max(map(len, content.splitlines()), default=0) * _FILE_WIDTH_BYTE
-    return Reading(cost)
+    lines = content.splitlines()
+    width = max(map(len, lines), default=0)
+    return Reading(cost + len(lines) * _FILE_LINE + width * _FILE_WIDTH_BYTE)
 
 
 def _estimate_arrow(content: bytes) -> Reading:
