@@ -15,6 +15,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from app.arrays import Floats
+from app.design.expression import Constant, Expression, Function, Product, picked, total
 
 DAYS_A_YEAR = 365.2425
 
@@ -32,6 +33,13 @@ class Basis(ABC):
 
     @abstractmethod
     def values(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def expression(self, x: Expression, weights: Floats, level: Expression | None) -> Expression:
+        """The functions' weighted sum, for an export.
+
+        `weights` is (levels, size), and not all 0. `level` picks its row, if it has several.
+        """
 
     @classmethod
     def evaluator(cls, bases: Sequence[Self]) -> Evaluator:
@@ -75,6 +83,21 @@ class Polynomials(Basis):
             before, current = norm * current, values[at]
         return values
 
+    def expression(self, x: Expression, weights: Floats, level: Expression | None) -> Expression:
+        return _weighted_sum(lambda at: self._as_product(x, at + 1), weights, level)
+
+    def _as_product(self, x: Expression, degree: int) -> Expression:
+        """By its roots, which is as stable as the recurrence and takes one step.
+
+        They are the eigenvalues of the recurrence's matrix (Golub and Welsch, 1969).
+        """
+        centre, unit = self.centres[0], self.norms[0]
+        diagonal, norms = (self.centres[:degree] - centre) / unit, self.norms[:degree] / unit
+        roots = np.linalg.eigvalsh(np.diag(diagonal) + np.diag(norms[:-1], -1))
+        standardised = (x - centre) * (1 / unit)
+        leading = Constant(float(self.constant / norms.prod()))
+        return Product((leading, *(standardised - root for root in roots.tolist())))
+
 
 @dataclass(frozen=True, eq=False)
 class Harmonics(Basis):
@@ -95,3 +118,18 @@ class Harmonics(Basis):
         angles = orders * (2 * np.pi / DAYS_A_YEAR * x)
         pairs: Floats = np.stack([np.sin(angles), np.cos(angles)], axis=1) / orders[:, None]
         return pairs.reshape(self.size, len(x))
+
+    def expression(self, x: Expression, weights: Floats, level: Expression | None) -> Expression:
+        def function(at: int) -> Expression:
+            pair, is_cosine = divmod(at, 2)
+            angle = x * (2 * np.pi / DAYS_A_YEAR) * (pair + 1)
+            return Function("sin", angle + np.pi / 2 if is_cosine else angle) * (1 / (pair + 1))
+
+        return _weighted_sum(function, weights, level)
+
+
+def _weighted_sum(
+    function: Callable[[int], Expression], weights: Floats, level: Expression | None
+) -> Expression:
+    used = np.flatnonzero(weights.any(axis=0)).tolist()
+    return total(function(at) * picked(level, weights[:, at]) for at in used)

@@ -10,15 +10,29 @@ So every feature comes down to numbers or to one category, which is all that tra
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from app.arrays import Bools
+from app.arrays import Bools, Floats
 from app.design.bases import Basis
+from app.design.expression import (
+    Column,
+    Either,
+    Expression,
+    Gap,
+    Lookup,
+    Pick,
+    Product,
+    either,
+    picked,
+    total,
+)
 from app.design.functions import Variable
+from app.design.inputs import Inputs
 from app.design.partitions import Partition
 from app.tables.levels import Levels
 from app.tables.table import Field
@@ -45,6 +59,17 @@ class NumberFactor:
             return [self.name]
         return [f"{self.name}[{number}]" for number in range(1, self.size + 1)]
 
+    def expression(
+        self, inputs: Inputs, weights: Floats, level: Expression | None = None
+    ) -> Expression:
+        """Its slots' weighted sum. `weights` is (levels, size), and `level` picks its row."""
+        x = _number(self.variable, inputs)
+        if self.basis is None:
+            return x * picked(level, weights[:, 0])
+        of_all_functions = np.zeros((len(weights), self.basis.size))
+        of_all_functions[:, self.functions] = weights
+        return self.basis.expression(x, of_all_functions, level)
+
 
 @dataclass(frozen=True)
 class CategoryFactor:
@@ -65,6 +90,16 @@ class CategoryFactor:
     @property
     def slot_names(self) -> list[str]:
         return [f"{self.name}={GAP_LEVEL if level is None else level}" for level in self.levels]
+
+    def position(self, inputs: Inputs) -> Expression:
+        """The place of a row's level. A number that has no level is one past the last."""
+        field = inputs.schema.by_name[self.variable.column]
+        if self.partition is None:
+            return _lookup(field, {level: float(at) for at, level in enumerate(self.levels)})
+        position = self.partition.expression(_number(self.variable, inputs), self.size)
+        if inputs.has_gaps(field.name):
+            return Either((Gap(field) + (self.size - 1), position))
+        return position
 
 
 Factor = NumberFactor | CategoryFactor
@@ -127,3 +162,92 @@ class Feature:
             if contrasted and (factor.size == 2 or not only_of_two_levels):
                 np.moveaxis(references, axis, 0)[0] = True
         return references.ravel()
+
+    def expression(self, inputs: Inputs, coefficients: Floats, means: Floats) -> Expression:
+        """What it adds to the baseline, from its slots' coefficients (not all 0) and means."""
+        if self.is_category:
+            return self._level_effect(inputs, coefficients - coefficients @ means, seen=means > 0)
+        first, *others = self.factors
+        if others or not isinstance(first, NumberFactor) or first.basis is not None:
+            return self._unless_gap(inputs, self._centred_sum(inputs, coefficients, means))
+        # Centring comes first, so that a large offset costs no digits.
+        slope, mean = float(coefficients[0]), float(means[0])
+        if first.variable.functions:
+            return self._unless_gap(inputs, (_number(first.variable, inputs) - mean) * slope)
+        field = inputs.schema.by_name[first.variable.column]
+        return (Column(field, mean if inputs.has_gaps(field.name) else None) - mean) * slope
+
+    def _level_effect(self, inputs: Inputs, effects: Floats, seen: Bools) -> Expression:
+        """A category alone refuses a level that training did not see. A product never does."""
+        if self.is_crossed:
+            level, by_level = self._by_level(inputs, effects)
+            return picked(level, by_level)
+        (factor,) = self.factors
+        assert isinstance(factor, CategoryFactor)
+        values = [float(it) if is_seen else None for it, is_seen in zip(effects, seen, strict=True)]
+        if factor.partition is not None:
+            return Pick(factor.position(inputs), (*values, None))
+        field = inputs.schema.by_name[factor.variable.column]
+        return _lookup(field, dict(zip(factor.levels, values, strict=True)))
+
+    def _centred_sum(self, inputs: Inputs, coefficients: Floats, means: Floats) -> Expression:
+        """The largest factor takes the coefficients in, so a pair of curves is a few products."""
+        level, weights = self._by_level(inputs, coefficients * self.multiplier)
+        numbers = [factor for factor in self.factors if isinstance(factor, NumberFactor)]
+        largest = int(np.argmax([factor.size for factor in numbers]))
+        folded, weights = numbers.pop(largest), np.moveaxis(weights, 1 + largest, -1)
+        products = []
+        for slots in np.ndindex(*(factor.size for factor in numbers)):
+            if (own := weights[:, *slots]).any():
+                functions = [
+                    factor.expression(inputs, np.eye(factor.size)[[slot]])
+                    for factor, slot in zip(numbers, slots, strict=True)
+                ]
+                products.append(Product((*functions, folded.expression(inputs, own, level))))
+        is_known = self._by_level(inputs, np.ones(self.size))[1].reshape(len(weights), -1)[:, 0]
+        return total([*products, picked(level, np.where(is_known, -coefficients @ means, 0.0))])
+
+    def _by_level(self, inputs: Inputs, values: Floats) -> tuple[Expression | None, Floats]:
+        """One position for all its categories, and the slots' values as (positions, *numbers).
+
+        A position at which a factor has no level holds zeros.
+        """
+        level: Expression | None = None
+        array, axes = values.reshape([factor.size for factor in self.factors]), []
+        for axis, factor in enumerate(self.factors):
+            if isinstance(factor, CategoryFactor):
+                if factor.partition is not None:
+                    array = np.insert(array, factor.size, 0.0, axis)
+                position = factor.position(inputs)
+                level = position if level is None else level * array.shape[axis] + position
+                axes.append(axis)
+        array = np.moveaxis(array, axes, range(len(axes)))
+        return level, array.reshape(-1, *array.shape[len(axes) :])
+
+    def _unless_gap(self, inputs: Inputs, effect: Expression) -> Expression:
+        """0 where a number has a gap that training had too, unless another factor is refused."""
+        gaps, checks = [], []
+        for factor in self.factors:
+            column = factor.variable.column
+            if isinstance(factor, CategoryFactor):
+                checks.append(factor.position(inputs))
+            elif inputs.has_gaps(column):
+                gaps.append(Gap(inputs.schema.by_name[column]))
+                checks.append(Either((gaps[-1], _number(factor.variable, inputs))))
+            else:
+                checks.append(_number(factor.variable, inputs))
+        if not gaps:
+            return effect
+        zero = gaps[0] if len(checks) == 1 else Product((either(gaps), *checks))
+        return Either((zero, effect))
+
+
+def _number(variable: Variable, inputs: Inputs) -> Expression:
+    """It has no value in a gap."""
+    return variable.expression(Column(inputs.schema.by_name[variable.column]))
+
+
+def _lookup(field: Field, values: Mapping[str | None, float | None]) -> Lookup:
+    """The level None is a gap, and a level whose value is None is refused."""
+    named = {key: value for key, value in values.items() if key is not None and value is not None}
+    return Lookup(field, named, gap_value=values.get(None))

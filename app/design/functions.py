@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Bools, Floats
+from app.design.expression import Expression, Function, above, at_least, quotient
 from app.errors import InvalidError
 
 _THURSDAY = 3  # 1970-01-01, where Monday is 0
 _SECONDS_A_DAY, _SECONDS_AN_HOUR = 86_400, 3_600
+_DAYS_BEFORE_1970 = 719_468  # since 1 March of the year 0
+_DAYS_IN_400_YEARS, _DAYS_IN_4_YEARS, _DAYS_IN_5_MONTHS = 146_097, 1_461, 153
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class NumberFunction:
     """`apply` keeps NaN, which is a gap."""
 
     apply: Callable[[Floats], Floats]
+    expression: Callable[[Expression], Expression]  # the same; outside the domain, no value
     outside: Callable[[Floats], Bools] | None = None  # marks the values that it cannot take
     domain: str = ""  # the others, in words
     takes_date: bool = False  # as days since 1970-01-01 UTC
@@ -33,16 +37,64 @@ def _months(days: Floats) -> Floats:
     return np.where(np.isnan(days), np.nan, seconds.astype("datetime64[M]").astype(np.int64))
 
 
+def _log1p_expression(x: Expression) -> Expression:
+    """Few exports have log1p. The second term restores what rounding 1 + x lost."""
+    rounded = above(x + 1, 0)
+    return Function("log", rounded) + (x - (rounded - 1)) * Function("reciprocal", rounded)
+
+
+def _whole(days: Expression, unit_in_seconds: int) -> Expression:
+    """Whole units since 1970, of a date that is first rounded to a second."""
+    return quotient(Function("floor", days * _SECONDS_A_DAY + 0.5), unit_in_seconds)
+
+
+def _remainder(whole: Expression, divisor: int) -> Expression:
+    return whole + quotient(whole, divisor) * -divisor
+
+
+def _months_expression(days: Expression) -> Expression:
+    """Whole months since January of the year 0.
+
+    Years begin in March here, so that a leap day is a year's last. With the leap days that the
+    centuries skip put back, all runs of four years are as long; and from March on, so are all runs
+    of five months.
+    """
+    day = _whole(days, _SECONDS_A_DAY) + _DAYS_BEFORE_1970
+    centuries = quotient(day * 4 + 3, _DAYS_IN_400_YEARS)
+    even_day = day + centuries - quotient(centuries, 4)
+    years = quotient(even_day * 4 + 3, _DAYS_IN_4_YEARS)
+    day_of_year = even_day - quotient(years * _DAYS_IN_4_YEARS, 4)
+    return years * 12 + quotient(day_of_year * 5 + 2, _DAYS_IN_5_MONTHS) + 2
+
+
 FUNCTIONS: dict[str, NumberFunction] = {
-    "log": NumberFunction(np.log, lambda x: x <= 0, "above 0"),
-    "log1p": NumberFunction(np.log1p, lambda x: x <= -1, "above −1"),
-    "sqrt": NumberFunction(np.sqrt, lambda x: x < 0, "0 or more"),
-    "year": NumberFunction(lambda days: _months(days) // 12 + 1970, takes_date=True),
-    "month": NumberFunction(lambda days: _months(days) % 12 + 1, takes_date=True),
-    "weekday": NumberFunction(
-        lambda days: (_seconds(days) // _SECONDS_A_DAY + _THURSDAY) % 7, takes_date=True
+    "log": NumberFunction(
+        np.log, lambda x: Function("log", above(x, 0)), lambda x: x <= 0, "above 0"
     ),
-    "hour": NumberFunction(lambda days: _seconds(days) // _SECONDS_AN_HOUR % 24, takes_date=True),
+    "log1p": NumberFunction(np.log1p, _log1p_expression, lambda x: x <= -1, "above −1"),
+    "sqrt": NumberFunction(
+        np.sqrt, lambda x: Function("sqrt", at_least(x, 0.0)), lambda x: x < 0, "0 or more"
+    ),
+    "year": NumberFunction(
+        lambda days: _months(days) // 12 + 1970,
+        lambda days: quotient(_months_expression(days), 12),
+        takes_date=True,
+    ),
+    "month": NumberFunction(
+        lambda days: _months(days) % 12 + 1,
+        lambda days: _remainder(_months_expression(days), 12) + 1,
+        takes_date=True,
+    ),
+    "weekday": NumberFunction(
+        lambda days: (_seconds(days) // _SECONDS_A_DAY + _THURSDAY) % 7,
+        lambda days: _remainder(_whole(days, _SECONDS_A_DAY) + _THURSDAY, 7),
+        takes_date=True,
+    ),
+    "hour": NumberFunction(
+        lambda days: _seconds(days) // _SECONDS_AN_HOUR % 24,
+        lambda days: _remainder(_whole(days, _SECONDS_AN_HOUR), 24),
+        takes_date=True,
+    ),
 }
 
 
@@ -70,6 +122,12 @@ class Variable:
                 cells = np.where(function.outside(cells), np.nan, cells)
             cells = function.apply(cells)
         return cells
+
+    def expression(self, cell: Expression) -> Expression:
+        """From the column's. Outside a function's domain it has no value."""
+        for function in self.functions:
+            cell = FUNCTIONS[function].expression(cell)
+        return cell
 
     def check_domain(self, cells: Floats, first_row: int) -> None:
         """Refuses the first cell that is outside a function's domain."""

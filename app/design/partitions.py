@@ -6,13 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.design.expression import Expression, Pick, Rank
 from app.tables.levels import UNKNOWN
+
+# In units of the last place. Libraries round logarithms differently, and SQLite its literals.
+_SLACK = 4
 
 
 class Partition(ABC):
     @abstractmethod
     def positions(self, x: Floats) -> Ints:
         """Each value's place among the levels, or UNKNOWN. A gap's place does not matter."""
+
+    @abstractmethod
+    def expression(self, x: Expression, unknown: int) -> Expression:
+        """The same place, with `unknown` for UNKNOWN."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +32,9 @@ class Bins(Partition):
     def positions(self, x: Floats) -> Ints:
         return self.edges.searchsorted(x, "right")
 
+    def expression(self, x: Expression, unknown: int) -> Expression:
+        return Rank(x, tuple(self.edges.tolist()))
+
 
 @dataclass(frozen=True, eq=False)
 class Distinct(Partition):
@@ -34,3 +45,14 @@ class Distinct(Partition):
     def positions(self, x: Floats) -> Ints:
         places = self.values.searchsorted(x)
         return np.where(self.values.take(places, mode="clip") == x, places, UNKNOWN)
+
+    def expression(self, x: Expression, unknown: int) -> Expression:
+        """Each value gets a narrow bin, and what lies between those is unknown."""
+        last_place = np.maximum(np.spacing(np.abs(self.values)), np.finfo(float).tiny)
+        starts, ends = self.values - _SLACK * last_place, self.values + _SLACK * last_place
+        halfway = np.nextafter(self.values[:-1] + np.diff(self.values) / 2, self.values[1:])
+        starts[1:], ends[:-1] = np.maximum(starts[1:], halfway), np.minimum(ends[:-1], halfway)
+        edges = np.column_stack([starts, ends]).ravel()
+        places = np.full(len(edges) + 1, float(unknown))
+        places[1::2] = range(len(self.values))
+        return Pick(Rank(x, tuple(edges.tolist())), tuple(places.tolist()))

@@ -16,6 +16,7 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.design.bases import Basis, Evaluator
+from app.design.expression import Expression, Rank, picked
 from app.design.formula.syntax import MAX_SPLINE_TERMS
 
 DEGREE = 3
@@ -75,6 +76,20 @@ class Splines(Basis):
 
     def values(self, x: Floats) -> Floats:
         return self.evaluator([self])(x[None])
+
+    def expression(self, x: Expression, weights: Floats, level: Expression | None) -> Expression:
+        """One cubic for each interval, and a constant piece beyond each end."""
+        inner = np.tensordot(weights, self.coefficients, axes=1)  # (levels, intervals, 4)
+        cubics = np.pad(inner, [(0, 0), (1, 1), (0, 0)])
+        cubics[:, 0, 0], cubics[:, -1, 0] = inner[:, 0, 0], inner[:, -1].sum(axis=1)
+        piece = Rank(x, tuple(self.knots.tolist()))
+        start = picked(piece, [self.knots[0], *self.knots])
+        t = (x - start) * picked(piece, [0, *(1 / np.diff(self.knots)), 0])
+        place = piece if level is None else level * cubics.shape[1] + piece
+        value = picked(place, cubics[..., DEGREE].ravel())
+        for power in range(DEGREE - 1, -1, -1):  # Horner's rule
+            value = value * t + picked(place, cubics[..., power].ravel())
+        return value
 
     @classmethod
     def evaluator(cls, bases: Sequence[Self]) -> Evaluator:

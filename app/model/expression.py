@@ -1,35 +1,42 @@
-"""Writes a model as an `Expression`: the baseline, plus a term for each column with an effect."""
+"""Writes a model as an `Expression`: the baseline, plus a term for each feature with an effect."""
 
-from app.arrays import Floats
+from collections.abc import Callable
+
+import numpy as np
+
 from app.contract.documents import Label
 from app.contract.families import Link
-from app.design.expansion import PlainColumns
 from app.design.expression import (
     Column,
     Computation,
     Constant,
     Expression,
     Function,
-    FunctionName,
-    Lookup,
-    Product,
     Sum,
+    at_least,
+    bounded_exp,
+    merged,
 )
-from app.errors import InvalidError
+from app.design.transforms import TRANSFORMS
 from app.model.model import Model
+from app.model.predictor import Predictor
 from app.model.response import Amount, Response, TwoClasses
-from app.tables.levels import Levels
-from app.tables.table import Field
 
-_INVERSE_OF_LINK: dict[Link, FunctionName] = {"identity": "identity", "logit": "sigmoid"}
+_LARGEST_EXPONENT = 709.78  # more overflows, which /predict refuses
+
+_INVERSE_OF_LINK: dict[Link, Callable[[Expression], Expression]] = {
+    "identity": lambda linear: linear,
+    "logit": lambda linear: Function("sigmoid", linear),
+    "log": lambda linear: bounded_exp(linear, _LARGEST_EXPONENT, refuses_more=True),
+}
 
 
 def computation_of(model: Model) -> Computation:
     """What the model computes, for the rows that `/predict` accepts by default."""
     return Computation(
         name=model.id,
-        features=model.design.schema.fields,
-        mean=Function(_INVERSE_OF_LINK[model.response.link], _linear_predictor(model)),
+        features=model.columns.fields,
+        mean=merged(_mean(model.response, _linear_predictor(model.predictor))),
         labels=class_labels(model.response),
     )
 
@@ -43,34 +50,20 @@ def class_labels(response: Response) -> tuple[Label, ...] | None:
     raise NotImplementedError(f"Plots and exports do not know {type(response).__name__}.")
 
 
-def _linear_predictor(model: Model) -> Sum:
-    design = model.design
-    if not isinstance(design.expansion, PlainColumns):
-        raise InvalidError("not_exportable", "A formula cannot be exported yet.", "format")
-    terms: list[Expression] = [Constant(float(model.baseline))]
-    for position, field in enumerate(design.schema.numbers):
-        slope, mean = float(model.slopes[position]), float(design.number_means[position])
-        if slope != 0:
-            terms.append(
-                _number_term(
-                    field, slope, mean, had_gaps=bool(design.expansion.inputs.gaps[position])
-                )
-            )
-    for position, field in enumerate(design.schema.categories):
-        effects = model.level_effects[position][:-1]  # the last is that of an unknown level
-        if effects.any():
-            terms.append(_category_term(field, design.expansion.inputs.levels[position], effects))
+def _mean(response: Response, linear: Expression) -> Expression:
+    mean = _INVERSE_OF_LINK[response.link](linear)
+    if response.exposure is not None:
+        mean *= at_least(Column(response.exposure), 0.0)
+    if isinstance(response, Amount) and response.transform is not None:
+        return TRANSFORMS[response.transform].expression(mean, response.smear)
+    return mean
+
+
+def _linear_predictor(predictor: Predictor) -> Sum:
+    expansion, means = predictor.design.expansion, predictor.design.means
+    terms: list[Expression] = [Constant(float(predictor.baseline))]
+    runs = np.split(expansion.slots_by_feature, np.cumsum(expansion.sizes)[:-1])
+    for feature, slots in zip(expansion.features, runs, strict=True):
+        if (coefficients := predictor.coefficients[slots]).any():
+            terms.append(feature.expression(expansion.inputs, coefficients, means[slots]))
     return Sum(tuple(terms))
-
-
-def _number_term(field: Field, slope: float, mean: float, had_gaps: bool) -> Expression:
-    """slope · (x − mean). Centring comes first, so that a large offset costs no digits."""
-    column = Column(field, gap_value=mean if had_gaps else None)
-    return Product((Constant(slope), Sum((column, Constant(-mean)))))
-
-
-def _category_term(field: Field, levels: Levels, effects: Floats) -> Expression:
-    """The effect of the row's level. A gap is a level if training had any."""
-    by_level = dict(zip(levels, effects.tolist(), strict=True))
-    named = {level: effect for level, effect in by_level.items() if level is not None}
-    return Lookup(field, named, gap_value=by_level.get(None))

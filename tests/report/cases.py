@@ -26,7 +26,8 @@ class Trained(NamedTuple):
 
 def train(client, frame, route="/fit", **options):
     csv = frame.to_csv(index=False).encode()
-    fitted = client.post(route, files={"file": ("t.csv", csv)}, data={"target": "y", **options})
+    data = options if "formula" in options else {"target": "y", **options}
+    fitted = client.post(route, files={"file": ("t.csv", csv)}, data=data)
     assert fitted.status_code == 201, fitted.text
     model = fitted.json()
     answer = client.post("/predict", files={"file": ("t.csv", csv)}, data={"model_id": model["id"]})

@@ -23,6 +23,8 @@ def load_session(client, case):
 def run_onnx(client, case, frame):
     """Feeds every feature that the frame has."""
     features = [each for each in case.model["features"] if each["name"] in frame]
+    if exposure := case.model["params"].get("exposure"):
+        features.append({"name": exposure, "type": "number"})
     inputs = {each["name"]: _tensor(frame[each["name"]], each["type"]) for each in features}
     return load_session(client, case).run(None, inputs)
 

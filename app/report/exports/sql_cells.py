@@ -25,32 +25,48 @@ def column_value(column: Column, brief: bool) -> str:
 
     If `brief`, text in a number column is left to the database, which may abort at it.
     """
-    field, gap_value = column.field, sql.number(column.gap_value)
-    text = f"LOWER({_text(field)})"
+    return _cell(column.field, column.gap_value, brief, has_value=True)
+
+
+def zero_in_gap(field: Field) -> str:
+    """0 where a number, true/false or date column has a gap, and elsewhere NULL."""
+    return sql.as_double(_cell(field, 0.0, brief=False, has_value=False))
+
+
+def _cell(field: Field, in_gap: float | None, brief: bool, has_value: bool) -> str:
+    gap_value, text = sql.number(in_gap), f"LOWER({_text(field)})"
+    cell, stored = sql.identifier(field.name), _stored_number(field)
+    na_numbers = spellings.na_numbers(field)
 
     def unless_na(value: str) -> str:
-        if na_numbers := spellings.na_numbers(field):
+        result = value if has_value else sql.NULL
+        if na_numbers:
             is_na = f"{value} IN ({', '.join(map(sql.number, na_numbers))})"
-            return sql.first_true({is_na: gap_value, "TRUE": value})
-        return value
+            return sql.first_true({is_na: gap_value, "TRUE": result})
+        return result
 
     # A plain test comes first. DuckDB looks for repeats in the first condition of each CASE, in a
     # time that grows with the square of the columns.
-    results = {f"{sql.identifier(field.name)} IS NULL": gap_value}
+    results = {f"{cell} IS NULL": gap_value}
     if field.na_values:
         results[f"{_text(field)} IN {sql.strings(spellings.na_texts(field))}"] = gap_value
     if brief and field.type == "number" and field.decimal != ",":
-        cell, stored = sql.identifier(field.name), _stored_number(field)
-        if column.gap_value is not None:
+        if in_gap is not None:
             results[_is_one_of(text, [GAP, *sorted(GAPS)])] = gap_value
         results[f"{cell} = {stored} AND {_is_finite(field)}"] = unless_na(stored)
         return sql.first_true(results)
-    if field.type == "number":  # spares most cells the tests of their text
-        results[_is_finite_in_number_column(field)] = unless_na(_stored_number(field))
-    if column.gap_value is not None:
+    # The usual cells are spared the tests of their text.
+    if field.type == "number":
+        results[_is_stored_as_finite_number(field)] = unless_na(stored)
+    if field.type == "boolean":
+        for spelling, value in spellings.TRUTH_VALUES.items():
+            if spelling in ("0", "1", "false", "true"):
+                results[f"CAST({cell} AS TEXT) = '{spelling}'"] = unless_na(sql.number(value))
+    if in_gap is not None:
         results[_is_one_of(text, [GAP, *sorted(GAPS)])] = gap_value
-    for is_valid, value in _readings(field, text).items():
-        results[is_valid] = unless_na(value)
+    if has_value or na_numbers:
+        for is_valid, reading in _readings(field, text).items():
+            results[is_valid] = unless_na(reading)
     return sql.first_true(results)
 
 
@@ -157,8 +173,20 @@ def _is_finite(field: Field) -> str:
     return f"ABS({_stored_number(field)}) < 1e{_LARGEST_EXPONENT + 1}"
 
 
-def _is_finite_in_number_column(field: Field) -> str:
-    return sql.first_true({_is_number_column(field): _is_finite(field)})
+def _is_stored_as_finite_number(field: Field) -> str:
+    """Only SQLite's LIKE ignores case, so the others drop its test while they plan.
+
+    SQLite sorts every number before any text, once COALESCE has hidden the column's type. No text
+    sorts both before + and after -. A number passes the second test at once in a column of
+    numbers, unless it is below PostgreSQL's smallest `smallint`; else by its text.
+    """
+    cell, is_finite = sql.identifier(field.name), _is_finite(field)
+    in_sqlite = (
+        f"COALESCE({cell}, {cell}) < '+0' AND ({cell} >= '-32767' OR CAST({cell} AS TEXT) >= '-')"
+    )
+    return sql.first_true(
+        {"'a' LIKE 'A'": f"{in_sqlite} AND {is_finite}", _is_number_column(field): is_finite}
+    )
 
 
 def _is_stored_as_text(field: Field) -> str:

@@ -17,16 +17,21 @@ from app.design.expression import (
     Column,
     Computation,
     Constant,
+    Either,
     Expression,
     Function,
     FunctionName,
+    Gap,
     Lookup,
+    Pick,
     Product,
+    Rank,
     Sum,
     columns_read,
 )
-from app.report.exports.batches import Batch, batches, operand_batches
+from app.report.exports.batches import Batch, batches, joined_values, operand_batches
 from app.report.exports.spellings import na_numbers, values_by_spelling, values_by_variant
+from app.report.exports.stages import shared_nodes, stages
 from app.tables.table import Field
 
 # Old versions, which have all that is needed and which every runtime reads.
@@ -45,6 +50,7 @@ class Graph:
         self.initializers: list[TensorProto] = []
         self.inputs = [_vector(field.name, _input_type(field)) for field in features]
         self.outputs: list[ValueInfoProto] = []
+        self.kept: dict[Expression, str] = {}  # nodes with several uses, each of shape [1, rows]
         self._input_names = {field.name for field in features}
         self._serial = count()
 
@@ -79,24 +85,26 @@ class Graph:
 def export(computation: Computation) -> bytes:
     """The serialised graph, with the outputs `predictions` and, for classes, `probabilities`."""
     graph = Graph(computation.features)
-    linear = _visit(graph, [computation.mean.argument])
-    linear = graph.apply("Reshape", linear, graph.constant([-1]))
+    root = computation.mean if computation.labels is None else computation.log_odds
+    for stage in stages(root, shared_nodes(root)):
+        for node in stage:
+            graph.kept[node] = _visit(graph, [node])
+    value = graph.apply("Reshape", _visit(graph, [root]), graph.constant([-1]))
     required = columns_read(computation.mean)
     if not required:  # a constant model still needs one input, to count the rows
         first = computation.features[0].name
         required = {first}
-        linear = graph.apply("Expand", linear, graph.apply("Shape", first))
+        value = graph.apply("Expand", value, graph.apply("Shape", first))
     for field in computation.features:
         if field.name not in required:
             graph.make_optional(field)
 
-    linear = graph.apply("Where", graph.apply("IsInf", linear), graph.constant(np.nan), linear)
-    mean = _FUNCTIONS[computation.mean.name](graph, linear)
+    value = _finite(graph, value)
     if computation.labels is None:
-        graph.expose(mean, "predictions")
+        graph.expose(value, "predictions")
     else:
-        _expose_labels(graph, linear, computation.labels)
-        graph.expose(mean, "probabilities")
+        _expose_labels(graph, value, computation.labels)
+        graph.expose(_sigmoid(graph, value), "probabilities")
 
     model = helper.make_model(
         helper.make_graph(
@@ -112,34 +120,83 @@ def export(computation: Computation) -> bytes:
 def _visit(graph: Graph, batch: Batch) -> str:
     """The batch's values, of shape [expressions, rows]; for constants, [expressions, 1]."""
     first: Expression = batch[0]
+    if first in graph.kept:
+        return graph.apply("Concat", *[graph.kept[node] for node in batch], axis=0)
+    if isinstance(first, Sum) and len(batch) == 1:  # may be long, so its own terms are batched
+        axis = graph.constant([0])
+        groups = [_visit(graph, terms) for terms in batches(first.terms, graph.kept)]
+        return graph.apply("Sum", *[graph.apply("ReduceSum", each, axis) for each in groups])
+    return _compute(graph, batch, [_visit(graph, each) for each in operand_batches(batch)])
+
+
+def _compute(graph: Graph, batch: Batch, arguments: list[str]) -> str:
+    """The batch's values, from those of its operands."""
+    first: Expression = batch[0]
     match first:
         case Constant():
             return graph.constant([[constant.value] for constant in batch])
         case Column():
-            return _columns(graph, batch)
+            values, is_gap = _cells(graph, batch)
+            gap_values = np.array([[column.gap_value] for column in batch], float)
+            return graph.apply("Where", is_gap, graph.constant(gap_values), _finite(graph, values))
+        case Gap():
+            _, is_gap = _cells(graph, batch)
+            return graph.apply("Where", is_gap, graph.constant(0.0), graph.constant(np.nan))
         case Lookup():
             return _stack(graph, [_lookup(graph, lookup) for lookup in batch])
-        case Sum() if len(batch) == 1:  # may be long, so its own terms are batched
-            axis = graph.constant([0])
-            groups = [_visit(graph, terms) for terms in batches(first.terms)]
-            return graph.apply("Sum", *[graph.apply("ReduceSum", each, axis) for each in groups])
         case Sum():
-            return graph.apply("Sum", *[_visit(graph, terms) for terms in operand_batches(batch)])
+            return graph.apply("Sum", *arguments)
         case Product():
-            factors = [_visit(graph, each) for each in operand_batches(batch)]
-            return reduce(partial(graph.apply, "Mul"), factors)
+            return reduce(partial(graph.apply, "Mul"), arguments)
         case Function():
-            (arguments,) = operand_batches(batch)
-            return _FUNCTIONS[first.name](graph, _visit(graph, arguments))
+            return _FUNCTIONS[first.name](graph, *arguments)
+        case Rank():
+            return _ranks(graph, batch, *arguments)
+        case Pick():
+            return _picks(graph, batch, *arguments)
+        case Either():
+            return reduce(partial(_unless_nan, graph), arguments)
 
 
-def _columns(graph: Graph, columns: Sequence[Column]) -> str:
+def _cells(graph: Graph, columns: Sequence[Column | Gap]) -> tuple[str, str]:
+    """The columns as they were fed, and where they have gaps."""
     values = _stack(graph, [column.field.name for column in columns])
     is_gap = graph.apply("IsNaN", values)
     for na_number in na_numbers(columns[0].field):
         is_gap = graph.apply("Or", is_gap, graph.apply("Equal", values, graph.constant(na_number)))
-    gap_values = [[np.nan if each.gap_value is None else each.gap_value] for each in columns]
-    return graph.apply("Where", is_gap, graph.constant(gap_values), values)
+    return values, is_gap
+
+
+def _ranks(graph: Graph, ranks: Sequence[Rank], x: str) -> str:
+    """A binary search in one list of all edges, where NaN pads each run to a power of two."""
+    halvings = max(len(rank.edges) for rank in ranks).bit_length()
+    edges = np.full((len(ranks), 2**halvings), np.nan)
+    for row, rank in zip(edges, ranks, strict=True):
+        row[1 : 1 + len(rank.edges)] = rank.edges
+    all_edges = graph.constant(edges.ravel())
+    place = starts = graph.constant(np.arange(len(ranks))[:, None] * 2**halvings)
+    for power in reversed(range(halvings)):
+        further = graph.apply("Add", place, graph.constant(2**power))
+        is_reached = graph.apply("GreaterOrEqual", x, graph.apply("Gather", all_edges, further))
+        place = graph.apply("Where", is_reached, further, place)
+    counts = graph.apply("Cast", graph.apply("Sub", place, starts), to=TensorProto.DOUBLE)
+    return graph.apply("Where", graph.apply("IsNaN", x), x, counts)
+
+
+def _picks(graph: Graph, picks: Sequence[Pick], positions: str) -> str:
+    values, starts = joined_values(picks)
+    places = graph.apply("Add", positions, graph.constant(starts[:, None].astype(float)))
+    places = _unless_nan(graph, places, graph.constant(len(values) - 1.0))
+    indices = graph.apply("Cast", places, to=TensorProto.INT64)
+    return graph.apply("Gather", graph.constant(values), indices)
+
+
+def _unless_nan(graph: Graph, values: str, otherwise: str) -> str:
+    return graph.apply("Where", graph.apply("IsNaN", values), otherwise, values)
+
+
+def _finite(graph: Graph, values: str) -> str:
+    return graph.apply("Where", graph.apply("IsInf", values), graph.constant(np.nan), values)
 
 
 def _lookup(graph: Graph, lookup: Lookup) -> str:
@@ -169,8 +226,13 @@ def _sigmoid(graph: Graph, log_odds: str) -> str:
 
 
 _FUNCTIONS: dict[FunctionName, Callable[[Graph, str], str]] = {
-    "identity": lambda graph, argument: argument,
     "sigmoid": _sigmoid,
+    "exp": lambda graph, x: graph.apply("Exp", x),
+    "log": lambda graph, x: graph.apply("Log", x),
+    "sqrt": lambda graph, x: graph.apply("Sqrt", x),
+    "sin": lambda graph, x: graph.apply("Sin", x),
+    "floor": lambda graph, x: graph.apply("Floor", x),
+    "reciprocal": lambda graph, x: graph.apply("Div", graph.constant(1.0), x),
 }
 
 
