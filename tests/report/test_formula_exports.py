@@ -106,7 +106,7 @@ def test_an_infinity_is_no_large_number(client):
     rows = pd.DataFrame({"a": [np.inf, 1], "b": [1, -np.inf]})
     assert np.isnan(run_onnx(client, case, rows)[0]).all()
     assert in_duckdb(sql(client, case), rows) == [None, None]
-    with pytest.raises(ValueError, match="NaN"):
+    with pytest.raises(ValueError, match="infinity"):
         load_pipeline(client, case).predict(rows[:1])
 
 

@@ -1,8 +1,8 @@
 """A model's plots and exports."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.api.answers import Reference, TheService, helper_answer, json_answer
 from app.api.openapi import BINARY
@@ -18,6 +18,9 @@ _INERT = {  # these files hold users' text, and a browser may open one as a docu
     "X-Content-Type-Options": "nosniff",
 }
 
+_OF_EFFECT = "Of the `effect` plot: a feature, or a pair as `a:b` or by giving this twice."
+Columns = Annotated[tuple[str, ...], Query(description=_OF_EFFECT)]
+
 
 def _answers_with(*media_types: str) -> dict[str, Any]:
     content = {media_type: {"schema": BINARY} for media_type in media_types}
@@ -25,17 +28,24 @@ def _answers_with(*media_types: str) -> dict[str, Any]:
 
 
 @router.get("/models/{id}/plots/{kind}.json", response_model=Plot)
-async def get_plot_numbers(id: Reference, kind: PlotKind, service: TheService) -> Response:
+async def get_plot_numbers(
+    id: Reference, kind: PlotKind, service: TheService, column: Columns = ()
+) -> Response:
     """The numbers that a plot is drawn from."""
-    return json_answer(plot_numbers(await service.model(id), kind))
+    return json_answer(plot_numbers(await service.model(id), kind, column))
 
 
 @router.get("/models/{id}/plots/{kind}.{format}", **_answers_with(*_PICTURE_TYPES.values()))
 async def get_plot(
-    id: Reference, kind: PlotKind, format: PictureFormat, request: Request, service: TheService
+    id: Reference,
+    kind: PlotKind,
+    format: PictureFormat,
+    request: Request,
+    service: TheService,
+    column: Columns = (),
 ) -> Response:
     """A plot as a picture. Only cross-validated models have `cv` and `path`."""
-    plot = plot_numbers(await service.model(id), kind)
+    plot = plot_numbers(await service.model(id), kind, column)
     return await helper_answer(
         request, tasks.draw, plot, format, media_type=_PICTURE_TYPES[format], headers=_INERT
     )

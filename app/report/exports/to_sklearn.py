@@ -21,6 +21,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OrdinalEncoder
+from sklearn.utils import check_array
 
 from app.design.expression import (
     Cell,
@@ -222,8 +223,7 @@ def _columns(columns: Sequence[Column]) -> list[Step]:
         gap_values = np.array([[column.gap_value for column in columns]])
         steps.append(("fill", SimpleImputer().fit(gap_values)))
     else:  # a spline or a bin would take an infinity for a large number
-        finite = partial(np.nan_to_num, nan=np.nan, posinf=np.nan, neginf=np.nan)
-        steps.append(("finite", apply(finite)))
+        steps.append(("finite", apply(partial(check_array, ensure_all_finite="allow-nan"))))
     return steps
 
 

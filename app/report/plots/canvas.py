@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
@@ -23,6 +24,7 @@ PALETTE = (BLUE, ORANGE, "#2e9470", "#8a5cb0", "#d6a21e", "#c8507f", "#58b0dc", 
 _FONT = "DejaVu Sans"  # comes with matplotlib
 _MAX_LABEL = 160  # characters; a longer one would dwarf the plot
 _REGULAR_WEIGHT = 400
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999, which matplotlib can name
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a dollar
@@ -75,6 +77,13 @@ def add_legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str], **pl
     legend = axes.legend(handles, ["-"] * len(names), **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(printable(name))
+
+
+def as_dates(axis: Axis) -> None:
+    """Labels an axis of days since 1970 with dates, if matplotlib can name them."""
+    first, last = axis.get_view_interval()
+    if first > _FIRST_DAY and last < _LAST_DAY:
+        axis.axis_date()
 
 
 def save(axes: Axes, picture_format: str) -> bytes:

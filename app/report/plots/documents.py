@@ -7,18 +7,38 @@ from typing_extensions import TypedDict
 from app.contract.documents import ColumnType
 from app.contract.families import Scoring
 
-PlotKind = Literal["coefficients", "cv", "path", "fit", "residuals"]
+PlotKind = Literal["coefficients", "effect", "cv", "path", "fit", "residuals"]
 PictureFormat = Literal["svg", "png"]
 
 
 class CoefficientsPlot(TypedDict):
-    """The largest effects, of `total_terms` in all."""
+    """The largest effects, of `total_terms` in all. Each of the `curves` counts as one term."""
 
     kind: Literal["coefficients"]
     outcome: str
     terms: list[str]
     effects: list[float]
+    curves: list[str]
     total_terms: int
+
+
+class EffectAxis(TypedDict):
+    """The values of a column at which an effect is given: numbers, or some of `total` levels."""
+
+    name: str
+    type: ColumnType
+    values: list[float] | list[str]
+    total: int
+
+
+class EffectPlot(TypedDict):
+    """What is added to `outcome`: a row along `x`, or one for each value of `by`."""
+
+    kind: Literal["effect"]
+    outcome: str
+    x: EffectAxis
+    by: EffectAxis | None
+    effects: list[list[float]]
 
 
 class CvPlot(TypedDict):
@@ -77,4 +97,4 @@ class ResidualsPlot(TypedDict):
     residuals: list[float]
 
 
-Plot = CoefficientsPlot | CvPlot | PathPlot | FitPlot | ResidualsPlot
+Plot = CoefficientsPlot | EffectPlot | CvPlot | PathPlot | FitPlot | ResidualsPlot

@@ -21,6 +21,7 @@ from app.report.plots.documents import (
     Plot,
     ResidualsPlot,
 )
+from app.report.plots.effect_drawing import draw_effect
 
 _SCORE_NAMES = {
     "mse": "Mean squared error",
@@ -31,7 +32,6 @@ _SCORE_NAMES = {
     "auc": "AUC",
     "accuracy": "Accuracy",
 }
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999, which matplotlib can name
 _MANY_POINTS = 500  # from here on points overlap, so they are drawn smaller and fainter
 _MANY_ALPHAS = 15  # from here on a line needs no dot at each alpha
 _LOG_AXIS_RATIO = 10  # alphas that span this factor get a logarithmic axis
@@ -51,8 +51,12 @@ def _coefficients(axes: Axes, plot: CoefficientsPlot) -> None:
     effects, rows = plot["effects"], range(len(plot["terms"]))
     axes.set_position((0.25, 0.1, 0.65, _height_of_bars(len(rows))))  # left, bottom, width, height
     colours = [BLUE if effect > 0 else ORANGE for effect in effects]
+    labels = [_signed(effect) for effect in effects]
+    for at, term in enumerate(plot["terms"]):
+        if term in plot["curves"]:  # which have no sign
+            colours[at], labels[at] = MUTED, labels[at].replace("+", "±", 1)
     bars = axes.barh(rows, effects, height=0.68, color=colours)
-    axes.bar_label(bars, [_signed(effect) for effect in effects], padding=4, size=8.5, color=MUTED)
+    axes.bar_label(bars, labels, padding=4, size=8.5, color=MUTED)
     axes.set_yticks(rows, [printable(term) for term in plot["terms"]], color=INK)
     axes.set_ylim(max(1, len(rows)) - 0.4, -0.6)
     axes.use_sticky_edges = False
@@ -125,9 +129,8 @@ def _fitted_line(axes: Axes, plot: FitPlot, curve: Curve) -> None:
     axes.plot(curve["line_x"], curve["line_y"], color=ORANGE, linewidth=2)
     if curve["type"] == "boolean":
         axes.set_xticks([0, 1], ["false", "true"])
-    first, last = axes.get_xlim()
-    if curve["type"] == "date" and first > _FIRST_DAY and last < _LAST_DAY:
-        axes.xaxis_date()  # counts days from 1970, as we do
+    if curve["type"] == "date":
+        canvas.as_dates(axes.xaxis)
     is_straight = len(curve["line_x"]) == 2
     axes.set_title("Data and fitted line" if is_straight else "Data and fitted curve")
     axes.set_xlabel(printable(curve["feature"]))
@@ -205,6 +208,7 @@ def _signed(value: float) -> str:
 
 _PAINTERS: dict[str, Callable[[Axes, Any], None]] = {
     "coefficients": _coefficients,
+    "effect": draw_effect,
     "cv": _cv,
     "path": _path,
     "fit": _fit,

@@ -1,9 +1,11 @@
 """Takes the numbers of each plot from a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from app.design.expansion import PlainColumns
+from app.design.features import NumberFactor
 from app.errors import NotFoundError
 from app.model.expression import class_labels
 from app.model.model import Model
@@ -17,25 +19,36 @@ from app.report.plots.documents import (
     PlotKind,
     ResidualsPlot,
 )
+from app.report.plots.effects import effect_plot, spread_of
 from app.tables.names import level_text
+from app.tables.table import Table
 
 _MAX_TERMS = 30  # more bars or lines than this cannot be told apart
 _CURVE_POINTS = 101  # enough for a curve to look smooth
 
 
-def plot_numbers(model: Model, kind: PlotKind) -> Plot:
-    """The numbers that a plot is drawn from."""
-    return _PLOTS[kind](model)
+def plot_numbers(model: Model, kind: PlotKind, columns: Sequence[str] = ()) -> Plot:
+    """The numbers that a plot is drawn from. Only `effect` is of some `columns`."""
+    return effect_plot(model, columns) if kind == "effect" else _PLOTS[kind](model)
 
 
 def _coefficients(model: Model) -> CoefficientsPlot:
-    importance = model.document["importance"]
+    effects = {entry["term"]: entry["effect"] for entry in model.document["importance"]}
+    expansion, curves = model.design.expansion, {}
+    for at, feature in enumerate(() if isinstance(expansion, PlainColumns) else expansion.features):
+        if any(isinstance(each, NumberFactor) and each.basis for each in feature.factors):
+            for term in feature.slot_names:
+                effects.pop(term, None)
+            curves[feature.name] = spread_of(model, at)
+    effects |= curves
+    largest = sorted(effects, key=lambda term: -abs(effects[term]))[:_MAX_TERMS]
     return {
         "kind": "coefficients",
         "outcome": model.response.linear_name,
-        "terms": [entry["term"] for entry in importance[:_MAX_TERMS]],
-        "effects": [entry["effect"] for entry in importance[:_MAX_TERMS]],
-        "total_terms": len(model.document["coefficients"]),
+        "terms": largest,
+        "effects": [effects[term] for term in largest],
+        "curves": [term for term in largest if term in curves],
+        "total_terms": len(effects),
     }
 
 
@@ -99,9 +112,11 @@ def _curve(model: Model) -> Curve | None:
     x = model.sample.x
     if x is None or np.isnan(x).all():
         return None
-    is_straight = model.response.link == "identity"
+    design = model.design
+    is_straight = model.response.link == "identity" and isinstance(design.expansion, PlainColumns)
     line_x = np.linspace(np.nanmin(x), np.nanmax(x), 2 if is_straight else _CURVE_POINTS)
-    linear = model.baseline + model.slopes[0] * (line_x - model.design.number_means[0])
+    blocks = design.encode(Table(design.schema, line_x[:, None]), strict=False)
+    linear = np.concatenate([model.predictor.values(block) for block in blocks])
     field = model.design.schema.numbers[0]
     return {
         "feature": field.name,

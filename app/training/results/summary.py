@@ -14,9 +14,12 @@ from app.design.expansion import PlainColumns
 from app.design.links import INVERSE_LINKS
 from app.model.metrics import defined
 from app.model.model import Model, Path, Sample
+from app.model.predictor import Predictor
 from app.model.response import Amount, Response, TwoClasses, response_of
 from app.tables.places import JoinedRowMap
+from app.tables.table import Schema, Table
 from app.training.data.far_cells import FarCell
+from app.training.data.plain_sample import PlainSample, look_at_rows
 from app.training.data.rows import random_places
 from app.training.data.table import TrainingTable
 from app.training.fit.final import Fit
@@ -54,13 +57,23 @@ class Provenance:
     notices: list[Notice]  # about the reading
     row_map: JoinedRowMap
     rivals: list[Comparison]  # models on other datasets, which lost
+    ranges: Floats  # (numbers, 2): the lowest and highest of each of `table_schema`
+    table_schema: Schema
+    lone_column: PlainSample | None  # if a formula reads one number, which its slots do not show
 
     @classmethod
     def of(cls, table: TrainingTable) -> "Provenance":
         """Without the way to the rows' lines, which would keep the file in memory."""
         parts = [replace(part, places=None) for part in table.row_map.parts]
         dropped = table.statistics.rows - table.statistics.kept
-        return cls(None, dropped, table.notices, replace(table.row_map, parts=parts), [])
+        ranges = np.column_stack([table.statistics.lowest, table.statistics.highest])
+        schema, lone_column = table.inputs.schema, None
+        if table.formula is not None and len(schema.fields) == len(schema.numbers) == 1:
+            lone_column = look_at_rows(table, [], []).sample
+        row_map = replace(table.row_map, parts=parts)
+        return cls(
+            None, dropped, table.notices, row_map, [], ranges, table.statistics.schema, lone_column
+        )
 
 
 def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions) -> Model:
@@ -117,13 +130,14 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
     if target.classes:
         document["classes"] = target.classes
     response = response_of(target.field, target.response.exposure, document)
+    predictor = Predictor(translation.design, slopes[translation.stored], baseline)
     return Model(
         document=document,
         design=translation.design,
         response=response,
         coefficients=slopes[translation.stored],
         baseline=baseline,
-        sample=_sample(fit, response),
+        sample=_with_columns(_sample(fit, response), predictor, response, provenance),
         path=_path(outcome.whole, search.winner, translation, slopes) if search else None,
         intervals=choose_intervals(fit, translation, covariance, out_of_fold, test, options),
     )
@@ -202,3 +216,17 @@ def _sample(fit: Fit, response: Response) -> Sample:
         is_gap = rows.dense[picked, layout.flags].any(axis=1)
         x = np.where(is_gap, np.nan, rows.dense[picked, 0] + layout.shift)
     return Sample(actual, fitted, x)
+
+
+def _with_columns(
+    sample: Sample, predictor: Predictor, response: Response, provenance: Provenance
+) -> Sample:
+    """With what plots need to know of the plain columns."""
+    design, rows = predictor.design, provenance.lone_column
+    if rows is not None and response.exposure is None:
+        rows = rows.take(np.arange(0, len(rows.y), (len(rows.y) - 1) // _PLOTTED_ROWS + 1))
+        blocks = design.encode(Table(design.schema, rows.cells.numbers), strict=False)
+        linear = np.concatenate([predictor.values(block) for block in blocks])
+        sample = Sample(rows.y, response.mean(linear), rows.cells.numbers[:, 0])
+    positions = [provenance.table_schema.positions[field.name] for field in design.schema.numbers]
+    return replace(sample, ranges=provenance.ranges[positions])
