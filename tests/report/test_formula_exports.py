@@ -89,7 +89,7 @@ def test_date_parts_across_centuries(client, postgres_url):
     assert_exports_agree(client, postgres_url, case, frame[["d"]], frame[["d"]][:0])
 
 
-@pytest.mark.parametrize("terms", ["poly(x, 12)", "spline(x)", "log1p(x)", "C(x)"])
+@pytest.mark.parametrize("terms", ["poly(x, 12)", "spline(x)", "log1p(x)", "x + C(x)"])
 @pytest.mark.parametrize(("offset", "unit"), [(1e9, 1), (0, 1e-13)])
 def test_numbers_far_from_one(client, postgres_url, terms, offset, unit):
     random = np.random.default_rng(0)

@@ -40,7 +40,7 @@ def names_in(text: str) -> list[str]:
     return [
         token.text
         for token, following in pairwise(tokens)
-        if token.kind in ("name", "quoted") and following.text != "("
+        if token.kind in ("name", "quoted") and (following.kind, following.text) != ("sign", "(")
     ]
 
 
@@ -54,8 +54,10 @@ class _Parser:
         self._depth = self._products = self._dots = 0
 
     def formula(self) -> Formula:
-        if self._next.text == "~":
-            raise self._fault("The target comes before ~, as in price ~ area + town.")
+        if self._take("~"):
+            raise self._fault(
+                "The target comes before ~, as in price ~ area + town.", self._tokens[0]
+            )
         start, target = self._next, self._variable()
         if target.functions and target.functions not in [(name,) for name in TRANSFORMS]:
             raise self._fault(f"The target may be under one of {', '.join(TRANSFORMS)}.", start)
@@ -85,7 +87,9 @@ class _Parser:
                     terms.pop(key, None)
                 self._named = named
             adds = self._take("+")
-            if not (adds or self._take("-")):
+            if self._take("-"):  # also after a plus, as in a + -1
+                adds = False
+            elif not adds:
                 return terms
 
     def _product(self) -> Terms:
@@ -115,7 +119,8 @@ class _Parser:
         return terms
 
     def _crossed(self, left: Terms, right: Terms) -> Terms:
-        self._products += len(left) * len(right)
+        # An empty side, as in (a - a), counts too: the other one is still copied.
+        self._products += max(len(left), 1) * max(len(right), 1)
         if self._products > MAX_PRODUCTS:
             raise self._fault(f"Up to here, it expands to over {MAX_PRODUCTS:,} products.")
         terms: Terms = {}

@@ -74,7 +74,7 @@ class Formula:
     def text(self, dot: Collection[str] = ()) -> str:
         """With `dot`, the columns that a dot stands for, they are written as one."""
         terms = [":".join(piece.text for piece in term) for term in self.terms]
-        right = " + ".join(terms)
+        right = " + ".join(terms) or "1"
         if dot:
             present, covered = set(terms), set(map(quoted, dot))
             removed = [f" - {name}" for name in map(quoted, dot) if name not in present]

@@ -146,7 +146,9 @@ def _values(model: Model, predictor: Predictor, name: str, most_steps: int) -> V
             first, last = np.floor(lowest * steps), np.floor(highest * steps)
             return list(map(float, np.arange(max(first, last - most_steps), last + 1) / steps))
     points = most_steps if column_type == "date" else _POINTS
-    return list(map(float, np.linspace(lowest, highest, points)))
+    return list(
+        map(float, np.union1d(np.linspace(lowest, highest, points), _knots(predictor, name)))
+    )
 
 
 def _commonest_first(predictor: Predictor, name: str) -> Values:
@@ -173,7 +175,7 @@ def _counted_values(factor: Factor, most: int) -> Values:
 
 
 def _knots(predictor: Predictor, name: str) -> Values:
-    """Those of a spline of the column itself. They lie mostly where the rows do."""
+    """Midway between those of a spline of the column itself, which lie mostly where the rows do."""
     for factor in _factors(predictor, name):
         basis = factor.basis if isinstance(factor, NumberFactor) else None
         if isinstance(basis, Splines) and not factor.variable.functions:
