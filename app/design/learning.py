@@ -21,7 +21,7 @@ from app.errors import InvalidError
 from app.tables.names import level_text
 
 SPLINE_TERMS, SPLINE_TERMS_IN_A_PRODUCT, SEASON_HARMONICS = 12, 4, 4
-PRODUCT_SIZE = 0.5  # of a product of curves, beside a curve alone: pairs tend to matter less
+PRODUCT_SIZE = 0.35  # of a product of curves, beside a curve alone: pairs tend to matter less
 
 _DATE_LEVELS = {
     "month": dict(enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)),  # noqa: SIM905
@@ -83,7 +83,7 @@ class Learner:
         """The feature of a term that comes after the `earlier` ones."""
         factors = []
         for piece in term:
-            factor = self._factor(piece, alone=len(term) == 1)
+            factor = self.factor(piece, alone=len(term) == 1)
             rest = frozenset(term) - {piece}
             contrasted = not rest or any(self._covers(other, rest) for other in earlier)
             if self._is_truth(piece) and not contrasted:  # as in R, it is then a category
@@ -105,7 +105,7 @@ class Learner:
     def _covers(self, term: FormulaTerm, pieces: frozenset[Piece]) -> bool:
         """Whether the term's slots add up to those of the pieces' product: it only adds levels."""
         return pieces <= set(term) and all(
-            isinstance(self._factor(piece, alone=False), CategoryFactor)
+            isinstance(self.factor(piece, alone=False), CategoryFactor)
             for piece in set(term) - pieces
         )
 
@@ -115,7 +115,8 @@ class Learner:
     def _type(self, piece: Piece) -> str:
         return self._inputs.schema.by_name[piece.variable.column].type
 
-    def _factor(self, piece: Piece, alone: bool) -> Factor:
+    def factor(self, piece: Piece, alone: bool) -> Factor:
+        """What a piece makes, `alone` in its term or else in a product."""
         key = piece, alone and piece.kind == "spline"
         if key not in self._factors:
             makers: dict[str | None, Callable[[Piece], Factor]] = {

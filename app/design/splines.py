@@ -22,7 +22,7 @@ from app.design.formula.syntax import MAX_SPLINE_TERMS
 DEGREE = 3
 _INTERVALS = MAX_SPLINE_TERMS
 _EVEN_SHARE = 0.2  # of the knots' spacing is even in x, so that a long tail gets some
-_DECAY = 1.25  # the j-th wave's height is j to minus this power
+_DECAY = 1.0  # the j-th wave's height is j to minus this power
 _INDEPENDENT = 1e-6  # what is left of a wave beside the earlier ones, below which it adds nothing
 
 

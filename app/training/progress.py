@@ -18,6 +18,12 @@ class Progress:
         self._end, self._counts_chunks = max(end, self._end), one_pass
         self._report(self._done)
 
+    def part(self, end: float) -> "Progress":
+        """Begins a stage that has stages of its own, from 0 to 1."""
+        self.stage(end)
+        start, length = self._start, self._end - self._start
+        return Progress(lambda share: self._report(start + share * length))
+
     def advance(self, share: float) -> None:
         with self._lock:
             self._done = min(self._done + share * (self._end - self._start), self._end)

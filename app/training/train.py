@@ -12,18 +12,13 @@ from app.contract.options import CvOptions, FitOptions, TrainOptions
 from app.design.formula import Formula
 from app.model.model import Model
 from app.tables import RawTable, Source, open_json
-from app.training.data.dataset import Dataset
-from app.training.data.far_cells import find_far_cells
-from app.training.data.losses import loss_of
-from app.training.data.prepare import check_finite, formula_dataset, plain_dataset
+from app.training.data.prepare import formula_dataset, plain_dataset
 from app.training.data.table import training_table
-from app.training.fit.final import Fit, Request, final_fit
-from app.training.fit.problem import Setting
-from app.training.fit.problems import Problems
+from app.training.outcome import train_on
 from app.training.parallel.cluster import runner
 from app.training.progress import Progress
-from app.training.results.summary import Outcome, Provenance, build_model
-from app.training.search.selection import Choice, cross_validate
+from app.training.results.summary import Provenance, build_model
+from app.training.shaping.auto import with_best_shape
 
 
 def train(
@@ -36,6 +31,8 @@ def train(
     options, stages = _with_default_search(options), Progress(progress)
     with runner(scheduler if options.source else None) as run:
         table = training_table(load, options, run, stages)
+        if isinstance(options, CvOptions) and options.shape == "auto":
+            return build_model(*with_best_shape(table, options, stages), options)
         provenance = Provenance.of(table)
         if (formula := table.formula) is None:
             data = plain_dataset(table)
@@ -46,21 +43,7 @@ def train(
         in_memory = table.chunks.in_memory
         del table  # and with it the cells as they were read
         stages.stage(0.2 if in_memory else 0.55, one_pass=True)
-        return build_model(_outcome(data, options, stages), provenance, options)
-
-
-def _outcome(data: Dataset, options: FitOptions | CvOptions, stages: Progress) -> Outcome:
-    data.measure_parts()
-    check_finite(data)
-    whole = Problems(data, Setting.of(data.layout, options), data.split.whole)
-    far_cells = find_far_cells(data)
-    if isinstance(options, CvOptions):
-        search = cross_validate(whole, far_cells, options, stages)
-        stages.stage(0.99, one_pass=True)
-        return Outcome(whole, _refit(whole, search.winner), search, far_cells)
-    stages.stage(0.99, one_pass=options.family.loss == "squared")
-    fit = final_fit(whole, _request(options, data.moments.weight), None)
-    return Outcome(whole, fit, None, far_cells)
+        return build_model(train_on(data, options, stages), provenance, options)
 
 
 def _with_intercept_of(formula: Formula, options: FitOptions | CvOptions) -> FitOptions | CvOptions:
@@ -80,26 +63,6 @@ def _with_default_search(options: FitOptions | CvOptions) -> FitOptions | CvOpti
         return options
     shared = {name: getattr(options, name) for name in TrainOptions.model_fields}
     return CvOptions.model_validate(shared | {"model": options.model, "l1_ratio": options.l1_ratio})
-
-
-def _request(options: FitOptions, weight: float) -> Request:
-    family = options.family
-    loss = loss_of(options.model, options)
-    if options.by_lambdas:
-        lambdas = options.lambda1 or 0.0, options.lambda2 or 0.0
-        return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas, loss)
-    alpha = family.alpha or 0.0 if options.alpha is None else options.alpha
-    ratio = family.l1_ratio if options.l1_ratio is None else options.l1_ratio
-    return Request(options.model, alpha, ratio, *family.lambdas(alpha, ratio, weight), loss)
-
-
-def _refit(whole: Problems, choice: Choice) -> Fit:
-    candidate = choice.trial.candidate
-    problem = whole.get(candidate.penalised)
-    lambdas = candidate.family.lambdas(choice.alpha, candidate.l1_ratio, problem.weight)
-    request = Request(candidate.model, choice.alpha, candidate.l1_ratio, *lambdas, candidate.loss)
-    same_terms = whole.get(request.penalised) is problem
-    return final_fit(whole, request, choice.trial.thetas[choice.chosen] if same_terms else None)
 
 
 def warm_up() -> None:

@@ -40,6 +40,7 @@ class TrainingTable:
     target: Target
     split: Split
     placements: list[Placement]  # of each chunk
+    other_columns: list[str]  # all that have no part but that of a feature, in use or not
     formula: Formula | None  # the one that was sent
     notices: list[Notice]  # about the reading
     row_map: JoinedRowMap
@@ -53,10 +54,13 @@ def training_table(
 ) -> TrainingTable:
     """`load` is called once, and what it returns is let go as soon as it has been read."""
     progress.stage(0.05)
+    raw = load()
     if options.formula is None:
-        opened, formula = open_table(load(), options, run, progress), None
+        opened, formula = open_table(raw, options, run, progress), None
     else:
-        opened, formula = open_by_formula(load(), options, run, progress)
+        opened, formula = open_by_formula(raw, options, run, progress)
+    header = raw.names
+    del raw
     roles, chunks = opened.roles, opened.chunks
     progress.stage(0.08 if chunks.in_memory else 0.3, one_pass=True)
     with opened.row_map.locating():
@@ -69,6 +73,7 @@ def training_table(
     target = choose_target(variable, roles, statistics, options)
     progress.stage(0.1 if chunks.in_memory else 0.3)
     split = _split(roles, target, chunks, statistics, options)
+    with_a_part = {roles.target, roles.weights, roles.groups, roles.time, roles.cluster}
     return TrainingTable(
         roles=roles,
         missing=options.missing,
@@ -78,6 +83,7 @@ def training_table(
         target=target,
         split=split,
         placements=_placements(roles, split, statistics),
+        other_columns=[name for name in header if name not in with_a_part],
         formula=formula,
         notices=opened.notices,
         row_map=opened.row_map,

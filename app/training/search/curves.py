@@ -68,14 +68,22 @@ class Scorer:
             scores = 1 - (1 - scores) * (1 + self.optimism)
         elif self.optimism:
             scores = scores * (1 + self.optimism)
-        return Curve(self, trial, Estimates.of(scores, self.fold_weights))
+        return Curve(self, trial, scores)
 
 
 @dataclass(frozen=True)
 class Curve:
     scorer: Scorer
     trial: Trial
-    scores: Estimates
+    fold_scores: Floats  # (alphas, folds)
+
+    @cached_property
+    def scores(self) -> Estimates:
+        return Estimates.of(self.fold_scores, self.scorer.fold_weights)
+
+    @property
+    def fold_errors(self) -> Floats:
+        return 1 - self.fold_scores if self.scorer.scoring in HIGHER_IS_BETTER else self.fold_scores
 
     @cached_property
     def errors(self) -> Floats:
