@@ -8,7 +8,18 @@ from functools import partial
 
 import psutil
 
-from benchmarks import budgets, costly, formats, operations, reading, scaling, serving, training
+from benchmarks import (
+    accuracy,
+    budgets,
+    costly,
+    formats,
+    operations,
+    reading,
+    scaling,
+    serving,
+    shapes,
+    training,
+)
 from benchmarks.cases import HEADLINES, others
 
 PARTS = {
@@ -21,6 +32,8 @@ PARTS = {
     "reading": reading.report,
     "operations": operations.report,
     "scaling": scaling.report,
+    "accuracy": accuracy.report,
+    "shapes": shapes.report,
 }
 
 
