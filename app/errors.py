@@ -1,9 +1,10 @@
 """Every failure that a user can be told about. `api/` gives each class its HTTP status."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from heapq import nlargest
 from itertools import islice
+from typing import Any
 
 # Limits of a suggestion, which keep its search to a few milliseconds.
 _MAX_SUGGESTED_LENGTH = 64  # comparing two names takes up to the cube of their length
@@ -39,9 +40,17 @@ class RidgelineError(Exception):
     def __str__(self) -> str:
         return self.detail
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without `InvalidError.rows`, which stay in the process that has the table."""
+        return type(self), self.args, {"is_located": self.is_located}
+
 
 class UnreadableError(RidgelineError):
     """The body is not the JSON or the form that it claims to be."""
+
+
+class ForbiddenError(RidgelineError):
+    """This key, peer, host or origin may not do this."""
 
 
 class NotFoundError(RidgelineError):
@@ -62,6 +71,25 @@ class UnsupportedError(RidgelineError):
 
 class InvalidError(RidgelineError):
     """Anything else that is wrong with a request."""
+
+    rows: Sequence[int] = ()  # all that have this fault, if they are known; the first is `row`
+    _error_of: "Callable[[int], InvalidError] | None" = None
+
+    def also_in(
+        self, rows: Sequence[int], error_of: "Callable[[int], InvalidError]"
+    ) -> "InvalidError":
+        """Names all the rows that have this fault, and says how to word it for any of them."""
+        self.rows, self._error_of = rows, error_of
+        return self
+
+    def about(self, row: int) -> "InvalidError":
+        """The error of one of its rows."""
+        return self if self._error_of is None else self._error_of(row)
+
+
+def first_of(rows: Sequence[int], error_of: Callable[[int], InvalidError]) -> InvalidError:
+    """The error of the first of these rows, which knows of the others."""
+    return error_of(rows[0]).also_in(rows, error_of)
 
 
 class UnavailableError(RidgelineError):

@@ -22,6 +22,7 @@ from app.api.openapi import describe
 from app.api.routes import aliases, columns, health, jobs, models, page, predict, reports, training
 from app.api.v2 import routes as open_inference
 from app.api.v2.messages import JSON_LENGTH
+from app.contract.predictions import MODEL_HEADER, WARNINGS_HEADER
 from app.runtime.heap import settle_heap
 from app.runtime.logs import configure_logs, flush_logs
 from app.runtime.resources import allow_more_open_files, limit_threads
@@ -53,7 +54,14 @@ def create_app(settings: Settings) -> ASGIApp:
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["Authorization", "Prefer", "Content-Encoding", *_BOTH_WAYS],
-            expose_headers=["Location", "Retry-After", "Content-Disposition", *_BOTH_WAYS],
+            expose_headers=[
+                "Location",
+                "Retry-After",
+                "Content-Disposition",
+                MODEL_HEADER,
+                WARNINGS_HEADER,
+                *_BOTH_WAYS,
+            ],
         )
     return Telemetry(app, log_requests=settings.log_level == "info")
 

@@ -19,14 +19,15 @@ from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.faults import disk_faults, store_down
 from app.store.opening import open_store
-from app.store.records import Alias, Job, ModelPage
+from app.store.records import ID, Alias, Job, ModelPage
 from app.store.store import Store
 from app.store.threads import in_store_thread
 from app.workers import tasks
 from app.workers.cost import LOOP_BUDGET, estimate_predicting, estimate_reading
 from app.workers.fork_server import FORK_SERVER
-from app.workers.helpers import Helpers
+from app.workers.helpers import Answer, Helpers
 from app.workers.pool import Answerer, Pool
+from app.workers.predicting import Client, check_batch_source, predictions
 from app.workers.reservation import SPOOL, Reservation
 from app.workers.tasks import Trained, TrainKind
 from app.workers.upload import Upload
@@ -64,9 +65,10 @@ class Service:
             metrics=metrics.pool("helper"),
         )
         self.helpers = Helpers(helper_pool, self.cache)
+        self.batch_workers = Helpers(self.fitters, self.cache)  # a source may take as long as a fit
         self._store = store
         self._spool = spool
-        self._fit_settings = tasks.FitSettings(
+        self.fit_settings = tasks.FitSettings(
             settings.max_body_bytes, settings.data_root, settings.scheduler
         )
 
@@ -87,9 +89,9 @@ class Service:
         if not upload.holds_options:
             self._check_pairs(upload, kind)
         elif estimate_reading(upload).cost <= LOOP_BUDGET:
-            tasks.open_training(upload, kind, self._fit_settings)
+            tasks.open_training(upload, kind, self.fit_settings)
         elif isinstance(upload.content, bytes):  # a spooled one is too long to read twice
-            await self.helpers.run(room, tasks.check_training, upload, kind, self._fit_settings)
+            await self.helpers.run(room, tasks.check_training, upload, kind, self.fit_settings)
         await in_store_thread(self._store.files.check)
         room = room.hand_over()
         try:
@@ -98,23 +100,33 @@ class Service:
             room.release()
             raise
 
-    async def predict_if_cheap(self, upload: Upload, media_type: str) -> bytes | None:
-        """The predictions, unless they are too much work for the event loop."""
+    async def predict_if_cheap(self, upload: Upload, client: Client) -> Answer | Helpers:
+        """The predictions; or, if they are too much work for the event loop, whom to ask."""
         reading = estimate_reading(upload)
         if reading.cost > LOOP_BUDGET:
-            return None
+            return self.helpers
         try:
             max_bytes = min(reading.max_bytes, self.settings.max_body_bytes)
             table, options = upload.open(PredictOptions, max_bytes)
+            if options.source is not None:
+                check_batch_source(options, table is not None, client, self.fit_settings)
+                await self.cache.get(options.model_id)  # an unknown one is refused before it queues
+                return self.batch_workers
             loaded = self.cache.peek(options.model_id) or await self.cache.get(options.model_id)
             model = loaded.model
             if table is not None:
-                cost = estimate_predicting(reading, table, model, options, media_type)
+                cost = estimate_predicting(reading, table, model, options, client.media_type)
                 if cost > LOOP_BUDGET:
-                    return None
-            return tasks.predictions(model, table, options, media_type)
+                    return self.helpers
+            return predictions(model, table, options, client)
         except TooLargeError:  # a small body that unpacks to a large table, which a helper may read
-            return None
+            return self.helpers
+
+    def count_usage(self, answer: Answer) -> None:
+        """Notes the rows of an answer that holds predictions."""
+        if answer.usage is not None:
+            reference, usage = answer.usage
+            self.metrics.count_rows("" if ID.fullmatch(reference) else reference, *usage)
 
     async def model(self, reference: str) -> Model:
         """The model that an id or an alias stands for now."""
@@ -160,14 +172,14 @@ class Service:
 
     async def _fit(self, upload: Upload, kind: TrainKind, note_progress: Answerer) -> Trained:
         trained: Trained = await self.fitters.run(
-            tasks.fit, upload, kind, self._fit_settings, answerer=note_progress
+            tasks.fit, upload, kind, self.fit_settings, answerer=note_progress
         )
         return trained
 
     def _check_pairs(self, upload: Upload, kind: TrainKind) -> None:
         """Refuses bad options in a query or a form before they queue."""
         options = parse_pairs(kind, upload.pairs)
-        tasks.check_source(options, upload.content is not None, self._fit_settings)
+        tasks.check_source(options.source, upload.content is not None, self.fit_settings)
 
     async def _change(self, change: Callable[..., Result], *arguments: str) -> Result:
         try:

@@ -14,7 +14,7 @@ from starlette.types import Receive
 from app.contract.json_text import to_json
 from app.service import Service
 from app.store.faults import disk_faults
-from app.workers.helpers import Task
+from app.workers.helpers import Helpers, Task
 from app.workers.reservation import MAX_BYTES_IN_MEMORY, SPOOL
 from app.workers.upload import JSON
 
@@ -44,11 +44,13 @@ async def helper_answer(
     *arguments: Any,
     media_type: str = JSON,
     headers: Mapping[str, str] | None = None,
+    workers: Helpers | None = None,
 ) -> Response:
     """The answer that a helper makes by `task(find_model, *arguments)`."""
     service: Service = request.scope["state"]["service"]
-    work = service.helpers.run(request.scope["room"], task, *arguments)
+    work = (workers or service.helpers).run(request.scope["room"], task, *arguments)
     answer = await unless_hung_up(request.receive, work)
+    service.count_usage(answer)
     headers = {**(headers or {}), **answer.headers}
     if not isinstance(answer.body, Path):
         return Response(answer.body, 200, headers, media_type)

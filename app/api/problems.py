@@ -23,10 +23,6 @@ class UnauthorizedError(RidgelineError):
     """A key is needed, and none or a wrong one was sent."""
 
 
-class ForbiddenError(RidgelineError):
-    """This key, peer, host or origin may not do this."""
-
-
 class TimedOutError(RidgelineError):
     """The client took too long to send its headers."""
 
@@ -53,7 +49,7 @@ class Problem(TypedDict):
 _STATUSES: dict[type[RidgelineError], int] = {
     errors.UnreadableError: 400,
     UnauthorizedError: 401,
-    ForbiddenError: 403,
+    errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     TimedOutError: 408,
     errors.ConflictError: 409,

@@ -1,20 +1,54 @@
 """The shape of the answer of `/predict`."""
 
-from typing import Any, NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from app.contract.documents import Label
+from app.contract.documents import Label, Notice
+
+MODEL_HEADER = "X-Model-ID"
+WARNINGS_HEADER = "X-Warnings"
+# The fields that have a value for each row, or are objects of such lists.
+ROW_FIELDS = (
+    "predictions",
+    "probabilities",
+    "class_probabilities",
+    "quantiles",
+    "lower",
+    "upper",
+    "contributions",
+)
+
+
+class Usage(NamedTuple):
+    """Counts of rows, for `/metrics`."""
+
+    rows: int = 0
+    unknown: int = 0  # with a level or a gap that training did not see
+    far_out: int = 0
+
+
+class RowError(TypedDict):
+    row: int
+    code: str
+    detail: str
+    column: str | None
+
+
+class RangeWarning(Notice):
+    count: int
 
 
 class PredictionDocument(TypedDict):
     model_id: str
-    predictions: list[Label]
+    predictions: list[Label | None]
     classes: NotRequired[list[Label]]
-    probabilities: NotRequired[list[float]]
-    lower: NotRequired[list[float]]
-    upper: NotRequired[list[float]]
+    probabilities: NotRequired[list[float | None]]
+    lower: NotRequired[list[float | None]]
+    upper: NotRequired[list[float | None]]
     baseline: NotRequired[float]
-    contributions: NotRequired[list[dict[str, float]]]
+    contributions: NotRequired[list[dict[str, float] | None]]
     kept: NotRequired[dict[str, list[Any]]]
     lines: NotRequired[list[int]]
+    errors: NotRequired[list[RowError]]
+    warnings: NotRequired[list[RangeWarning]]

@@ -5,7 +5,7 @@ Every slot has a training mean, so "counts as the average" is a deviation of zer
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from app.arrays import Bools, Floats, Ints
 from app.design.expansion import Expansion, PlainColumns
 from app.design.features import CategoryFactor
 from app.design.inputs import Cells, new_level
+from app.errors import InvalidError, first_of
 from app.tables.levels import UNKNOWN
 from app.tables.table import Schema, Table
 
@@ -101,11 +102,15 @@ class Design:
             if not np.count_nonzero(unseen):
                 continue
             if (refused := unseen & strict).any():
-                row, column = int(refused.argmax()), factor.variable.column
-                if positions[row] == UNKNOWN:
-                    x = cells.numbers[row : row + 1, self.schema.positions[column]]
-                    level: str | None = f"{factor.variable.values(x)[0]:.15g}"
-                else:
-                    level = factor.levels[positions[row]]
-                raise new_level(column, first_row + row, level)
+                rows = (first_row + np.flatnonzero(refused)).tolist()
+                raise first_of(rows, partial(self._unseen, factor, cells, positions, first_row))
             positions[unseen] = UNKNOWN
+
+    def _unseen(
+        self, factor: CategoryFactor, cells: Cells, positions: Ints, first_row: int, row: int
+    ) -> InvalidError:
+        at, column = row - first_row, factor.variable.column
+        if positions[at] != UNKNOWN:
+            return new_level(column, row, factor.levels[positions[at]])
+        x = cells.numbers[at : at + 1, self.schema.positions[column]]
+        return new_level(column, row, f"{factor.variable.values(x)[0]:.15g}")

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from app.arrays import Bools, Floats
 from app.design.expression import Expression, Function, above, at_least, quotient
-from app.errors import InvalidError
+from app.errors import InvalidError, first_of
 
 _THURSDAY = 3  # 1970-01-01, where Monday is 0
 _SECONDS_A_DAY, _SECONDS_AN_HOUR = 86_400, 3_600
@@ -137,11 +138,10 @@ class Variable:
                 continue
             outside = function.outside(before.values(cells))
             if np.count_nonzero(outside):
-                row = int(outside.argmax())
-                detail = (
-                    f"Row {first_row + row} of {self.column!r} is {cells[row]:.15g}, and "
-                    f"{name}({before.name}) needs {before.name} to be {function.domain}."
-                )
-                raise InvalidError(
-                    "outside_domain", detail, column=self.column, row=first_row + row
-                )
+                rows = (first_row + np.flatnonzero(outside)).tolist()
+                need = f"{name}({before.name}) needs {before.name} to be {function.domain}"
+                raise first_of(rows, partial(self._outside_domain, need, cells, first_row))
+
+    def _outside_domain(self, need: str, cells: Floats, first_row: int, row: int) -> InvalidError:
+        detail = f"Row {row} of {self.column!r} is {cells[row - first_row]:.15g}, and {need}."
+        return InvalidError("outside_domain", detail, column=self.column, row=row)

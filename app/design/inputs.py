@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
-from app.errors import InvalidError, suggest
+from app.errors import InvalidError, first_of, suggest
 from app.tables.levels import UNKNOWN, KnownLevels, Levels
 from app.tables.table import Schema, Table
 
@@ -56,7 +56,7 @@ class Inputs:
         for at, positions in enumerate(levels):
             new = (positions == UNKNOWN) & strict
             if np.count_nonzero(new):
-                raise self._new_level(table, at, int(new.argmax()))
+                raise self._new_level(table, at, np.flatnonzero(new).tolist())
         return Cells(table.numbers, levels)
 
     def level_positions(self, table: Table) -> list[Ints]:
@@ -77,13 +77,18 @@ class Inputs:
 
     def _refuse_new_gaps(self, new: Bools) -> None:
         if new.any():
-            row, at = divmod(int(new.argmax()), new.shape[1])
-            raise _new_gap(self.schema.numbers[at].name, row)
+            rows, fields = np.flatnonzero(new.any(axis=1)).tolist(), self.schema.numbers
+            raise first_of(rows, lambda row: _new_gap(fields[new[row].argmax()].name, row))
 
-    def _new_level(self, table: Table, at: int, row: int) -> InvalidError:
+    def _new_level(self, table: Table, at: int, rows: list[int]) -> InvalidError:
         name, column = self.schema.categories[at].name, table.categories[at]
-        level = None if column.codes[row] < 0 else column.levels[column.codes[row]]
-        return new_level(name, row, level, self.levels[at])
+
+        def error_of(row: int, known: Levels = ()) -> InvalidError:
+            level = None if column.codes[row] < 0 else column.levels[column.codes[row]]
+            return new_level(name, row, level, known)
+
+        # A suggestion takes a search, so only a request that fails gets one.
+        return error_of(rows[0], self.levels[at]).also_in(rows, error_of)
 
 
 def new_level(name: str, row: int, level: str | None, known: Levels = ()) -> InvalidError:
@@ -92,7 +97,7 @@ def new_level(name: str, row: int, level: str | None, known: Levels = ()) -> Inv
         return _new_gap(name, row)
     detail = (
         f"Row {row} of {name!r} has the level {level[:200]!r}, which the model never saw."
-        f"{suggest(level, filter(None, known))} {_USE_AVERAGE}"
+        f"{suggest(level, filter(None, known)) if known else ''} {_USE_AVERAGE}"
     )
     return InvalidError("unknown_level", detail, "unknown", name, row)
 

@@ -1,9 +1,11 @@
 """The column of exposures, which a model reads beside its features."""
 
+from functools import partial
+
 import numpy as np
 
 from app.arrays import Bools, Floats
-from app.errors import InvalidError
+from app.errors import InvalidError, first_of
 from app.tables.table import Field, Schema, Table
 
 
@@ -20,8 +22,12 @@ def log_exposures(table: Table, exposure: Field, checked: Bools | bool = True) -
     values = table.number(exposure.name)
     faulty = ~(values >= 0) & checked
     if np.count_nonzero(faulty):
-        row, count = int(faulty.argmax()), int(faulty.sum())
-        detail = f"Row {row} of {exposure.name!r} must hold an exposure of 0 or more."
-        raise InvalidError("invalid_exposure", detail, column=exposure.name, row=row, count=count)
+        rows = np.flatnonzero(faulty).tolist()
+        raise first_of(rows, partial(_invalid_exposure, exposure.name, len(rows)))
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(values)
+
+
+def _invalid_exposure(name: str, count: int, row: int) -> InvalidError:
+    detail = f"Row {row} of {name!r} must hold an exposure of 0 or more."
+    return InvalidError("invalid_exposure", detail, column=name, row=row, count=count)

@@ -10,10 +10,12 @@ from app.arrays import Bools, Floats, Ints
 from app.contract.documents import ModelDocument, PathDocument
 from app.contract.options import PredictOptions
 from app.design.encoding import Design, Encoded
+from app.design.inputs import Inputs
 from app.errors import InvalidError, NotFoundError, TooLargeError
 from app.model.exposure import log_exposures, with_exposure
 from app.model.intervals import Intervals, Limits, RateIntervals, StudentIntervals
 from app.model.predictor import Predictor, check_finite
+from app.model.profile import Profile
 from app.model.response import Amount, Response
 from app.tables.table import Schema, Table
 
@@ -59,6 +61,7 @@ class Model:
     sample: Sample
     path: Path | None = None
     intervals: Intervals | None = None
+    profile: Profile | None = None  # a model of format 1 has none
 
     @property
     def id(self) -> str:
@@ -80,6 +83,18 @@ class Model:
     def required(self) -> Schema:
         """The columns that have an effect, which `predict` and `linear_predictors` take."""
         return with_exposure(self._effective.predictor.design.schema, self.response.exposure)
+
+    @property
+    def effective_inputs(self) -> Inputs:
+        """What is known of the `required` columns, but an exposure that is no feature."""
+        return self._effective.predictor.design.expansion.inputs
+
+    @cached_property
+    def far_limits(self) -> tuple[Floats, Floats] | None:
+        """(1, numbers) each: beyond which a value of a `required` column is far out."""
+        if self.profile is None:
+            return None
+        return self.profile.far_limits(self.design.schema, self.required)
 
     @cached_property
     def columns(self) -> Schema:

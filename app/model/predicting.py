@@ -1,24 +1,38 @@
 """From a table as it was sent to the answer of `/predict`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.arrays import Ints
 from app.contract.options import PredictOptions
+from app.contract.predictions import RowError, Usage
 from app.errors import InvalidError
 from app.model.model import Model
+from app.model.response import TwoClasses
+from app.model.sound_rows import predict_sound_rows
+from app.model.watching import far_out_cells, rows_with_unknown_values
 from app.tables import RawTable
 from app.tables.conforming import conform, layout_of
 from app.tables.framing.parts import frame_whole, located
 from app.tables.names import ColumnFinder
+from app.tables.places import RowMap
+from app.tables.row_faults import RowFaults, conform_sound_cells
 from app.tables.writing import SentColumn
 
-_ROW_COLUMNS = ("predictions", "probabilities", "lower", "upper")
+_UNKNOWN_CODES = ("unknown_level", "unexpected_gap")
 
 
-def predict(model: Model, raw: RawTable, options: PredictOptions) -> dict[str, Any]:
-    """A `PredictionDocument` whose lists are still arrays."""
+class Batch(NamedTuple):
+    """The predictions for a table, and what was noticed on the way."""
+
+    answer: dict[str, Any]  # a `PredictionDocument` without warnings, whose lists are still arrays
+    usage: Usage
+    far_out: dict[str, int]  # for each column that has cells far outside its range, how many
+
+
+def predict(model: Model, raw: RawTable, options: PredictOptions) -> Batch:
+    """For a table that was sent whole."""
     schema = model.required
     raw = raw.having(schema.names)
     if raw.is_laid_out:
@@ -27,29 +41,62 @@ def predict(model: Model, raw: RawTable, options: PredictOptions) -> dict[str, A
     if options.skip_rows or (raw.is_laid_out and not raw.is_plain):
         frame_whole(raw, options, finds_notes=raw.is_laid_out)
     try:
-        kept = _kept_columns(model, raw, options.keep) if options.keep else None
-        answer = model.predict(conform(raw, schema, options), options)
+        batch = predict_data_rows(model, raw, options)
     except InvalidError as error:
         raise located(raw, error) from None
+    if (lines := _lines(raw)) is not None:
+        batch.answer["lines"] = lines
+    return batch
+
+
+def predict_data_rows(
+    model: Model, raw: RawTable, options: PredictOptions, row_map: RowMap | None = None
+) -> Batch:
+    """For a table without notes and totals. `row_map` places it in a source."""
+    kept = _kept_columns(model, raw, options.keep) if options.keep else None
+    unknown = 0
+    if options.on_error == "fail":
+        table = conform(raw, model.required, options)
+        answer = model.predict(table, options)
+    else:
+        faults = RowFaults()
+        table = conform_sound_cells(raw, model.required, options, faults)
+        answer = predict_sound_rows(model, table, options, faults)
+        answer["errors"] = _row_errors(faults, row_map or raw.row_map)
+        unknown = sum(error.code in _UNKNOWN_CODES for error in faults.errors.values())
+        if faults.errors:
+            table = table.take(faults.sound_rows(table.rows))
+    if options.threshold is not None:
+        answer["predictions"] = _labels_at(options.threshold, model, answer)
     if kept is not None:
         answer["kept"] = kept
-    if (lines := _lines(raw)) is not None:
-        answer["lines"] = lines
-    return answer
+    if options.unknown == "average":
+        unknown += rows_with_unknown_values(model, table)
+    if (far := far_out_cells(model, table)) is None:
+        return Batch(answer, Usage(raw.rows, unknown, 0), {})
+    counts = zip(table.schema.numbers, far.sum(axis=0).tolist(), strict=True)
+    by_column = {field.name: count for field, count in counts if count}
+    return Batch(answer, Usage(raw.rows, unknown, int(far.any(axis=1).sum())), by_column)
 
 
-def as_columns(answer: dict[str, Any]) -> dict[str, Any]:
-    """A prediction document as a table, with a row for each row sent."""
-    columns = {name: answer[name] for name in _ROW_COLUMNS if name in answer}
-    if rows := answer.get("contributions"):
-        columns["baseline"] = [answer["baseline"]] * len(rows)
-        columns |= {f"contributions.{name}": [row[name] for row in rows] for name in rows[0]}
-    leading = {"line": answer["lines"]} if "lines" in answer else {}
-    for name, column in answer.get("kept", {}).items():
-        while name in columns or name in leading:
-            name = f"kept.{name}"
-        leading[name] = column.cells
-    return leading | columns
+def _labels_at(threshold: float, model: Model, answer: dict[str, Any]) -> list[Any]:
+    """The positive label from this probability on. A row without a probability has no label."""
+    if not isinstance(response := model.response, TwoClasses):
+        detail = "threshold applies to a model of two classes. Leave it out."
+        raise InvalidError("inapplicable_option", detail, "threshold")
+    probabilities = answer["probabilities"]
+    places = np.where(np.isnan(probabilities), 2, probabilities >= threshold)
+    return list(np.array([*response.labels, None], object)[places])
+
+
+def _row_errors(faults: RowFaults, row_map: RowMap) -> list[RowError]:
+    errors: list[RowError] = []
+    in_file = "" if row_map.file is None else f"In {row_map.file!r}: "
+    for row, error in sorted(faults.errors.items()):
+        sent = row_map.sent(row)
+        detail = in_file + error.detail.replace(f"Row {error.row} ", f"Row {sent} ", 1)
+        errors.append({"row": sent, "code": error.code, "detail": detail, "column": error.column})
+    return errors
 
 
 def _kept_columns(model: Model, raw: RawTable, keep: list[str]) -> dict[str, SentColumn]:

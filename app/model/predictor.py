@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.design.encoding import Design, Encoded
-from app.errors import InvalidError
+from app.errors import InvalidError, first_of
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,9 @@ class Predictor:
 def check_finite(values: Floats, first_row: int = 0) -> None:
     """Refuses the first row whose prediction has overflowed."""
     if np.count_nonzero(np.isfinite(values)) < len(values):
-        row = first_row + int(np.isfinite(values).argmin())
-        detail = f"Row {row} holds numbers so large that its prediction overflows."
-        raise InvalidError("overflow", detail, row=row)
+        raise first_of((first_row + np.flatnonzero(~np.isfinite(values))).tolist(), _overflow)
+
+
+def _overflow(row: int) -> InvalidError:
+    detail = f"Row {row} holds numbers so large that its prediction overflows."
+    return InvalidError("overflow", detail, row=row)

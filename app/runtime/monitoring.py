@@ -23,6 +23,8 @@ from app.runtime.temporary import HeldFolder
 
 _BUCKETS = (0.0002, 0.001, 0.005, 0.02, 0.1, 0.5, 2, 10, 60, 600)
 _RESERVED_BYTES = 1 << 18
+_MAX_ALIASES = 100  # in one process; their series take half of the reserved bytes at most
+_OTHER_ALIASES = "(other)"  # which is no alias's name
 _multiprocess: Any = multiprocess  # neither has annotations
 _values: Any = values
 
@@ -36,7 +38,7 @@ class PoolMetrics(NamedTuple):
 
 
 class Metrics:
-    """Labels come from our own names alone, so no client can add a series."""
+    """Labels are our own names and a bounded number of aliases, so no client can flood them."""
 
     def __init__(self, folder: HeldFolder) -> None:
         self._folder = folder
@@ -54,6 +56,21 @@ class Metrics:
         self._running = _gauge("ridgeline_tasks_running", "Tasks in a worker.", "pool")
         self._cached = _gauge("ridgeline_model_cache_bytes", "Estimated size of cached models.")
         self._series = cache(self._find_series)
+        self._row_counters = (
+            _counter("ridgeline_predicted_rows", "Rows that were answered.", "alias"),
+            _counter("ridgeline_unknown_rows", "Those with an unseen level or gap.", "alias"),
+            _counter("ridgeline_far_out_rows", "Those with a value far out of range.", "alias"),
+        )
+        self._by_alias: dict[str, list[Counter]] = {}
+
+    def count_rows(self, alias: str, rows: int, unknown: int, far_out: int) -> None:
+        """Notes predicted rows. `alias` is empty if the model was asked for by its id."""
+        all_rows, unknown_rows, far_rows = self._by_alias.get(alias) or self._new_alias(alias)
+        all_rows.inc(rows)
+        if unknown:
+            unknown_rows.inc(unknown)
+        if far_out:
+            far_rows.inc(far_out)
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
         """Notes an answered request."""
@@ -100,6 +117,13 @@ class Metrics:
             unfinished.write_bytes(bytes(_RESERVED_BYTES))
             unfinished.replace(self._folder.path / f"{kind}_{name}.db")
         return name
+
+    def _new_alias(self, alias: str) -> list[Counter]:
+        if alias and len(self._by_alias) >= _MAX_ALIASES:
+            alias = _OTHER_ALIASES
+        if alias not in self._by_alias:
+            self._by_alias[alias] = [counter.labels(alias) for counter in self._row_counters]
+        return self._by_alias[alias]
 
     def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
         return self._requests.labels(method, route, status), self._seconds.labels(route)

@@ -22,6 +22,7 @@ from app.design.products import Products
 from app.errors import ConflictError
 from app.model.intervals import EmpiricalIntervals, Intervals, RateIntervals, StudentIntervals
 from app.model.model import Model, Path, Sample
+from app.model.profile import Profile
 from app.model.response import response_of
 from app.store.features import features_from_plain, features_to_plain
 from app.store.plain_data import load_plain_data
@@ -69,6 +70,7 @@ def unpack(model_id: str, content: bytes) -> Model:
         sample=Sample(**data["sample"]),
         path=data["path"] and Path(terms=text["path_terms"], **data["path"]),
         intervals=intervals and _INTERVALS[intervals.pop("kind")](**intervals),
+        profile=Profile(**data["profile"]) if data.get("profile") else None,
     )
 
 
@@ -108,6 +110,7 @@ def _plain(model: Model) -> dict[str, Any]:
         "sample": _numbers(model.sample),
         "path": path and _numbers(path),
         "intervals": intervals and {"kind": kind, **_numbers(intervals)},
+        "profile": model.profile and vars(model.profile),
     }
 
 

@@ -49,7 +49,7 @@ def read_layout(raw: RawTable, schema: Schema, layout: Layout, options: ReadOpti
     for position, values in singles:
         numbers[:, position] = values
     if options.na_values or schema.has_na_values:
-        _blank_numbers(numbers, schema, options)
+        blank_numbers(numbers, schema, options)
     return Table(schema, numbers, tuple(categories))
 
 
@@ -58,7 +58,12 @@ def _na_values(field: Field, options: ReadOptions) -> Sequence[str]:
 
 
 def _cells(raw: RawTable, placed: Placed, options: ReadOptions) -> Cells:
-    return raw.cells(placed.field.name, placed.key).without(_na_values(placed.field, options))
+    return without_gaps(raw.cells(placed.field.name, placed.key), placed.field, options)
+
+
+def without_gaps(cells: Cells, field: Field, options: ReadOptions) -> Cells:
+    """With the request's spellings of a gap, or else the field's, as gaps."""
+    return cells.without(_na_values(field, options))
 
 
 def _column_by_column(raw: RawTable, layout: Layout, options: ReadOptions) -> Floats:
@@ -71,12 +76,21 @@ def _column_by_column(raw: RawTable, layout: Layout, options: ReadOptions) -> Fl
 
 
 def _column(raw: RawTable, placed: Placed, options: ReadOptions) -> Floats:
+    if (values := stored(raw, placed, options)) is not None:
+        return values
+    return convert(raw, placed.field, _cells(raw, placed, options), options)
+
+
+def stored(raw: RawTable, placed: Placed, options: ReadOptions) -> Floats | None:
+    """A column that the format holds as its field's type."""
     field = placed.field
     # A date or a truth value that na_values names is only found among the cells.
     may_be_stored = field.type == "number" or not _na_values(field, options)
-    if may_be_stored and (values := raw.stored(placed.key, field.type)) is not None:
-        return values
-    cells = _cells(raw, placed, options)
+    return raw.stored(placed.key, field.type) if may_be_stored else None
+
+
+def convert(raw: RawTable, field: Field, cells: Cells, options: ReadOptions) -> Floats:
+    """The cells of a number, date or true/false column."""
     if field.type == "date":
         return as_days(field, cells, options)
     if field.type == "boolean":
@@ -84,7 +98,7 @@ def _column(raw: RawTable, placed: Placed, options: ReadOptions) -> Floats:
     return as_numbers(field, cells, options, raw.marks)
 
 
-def _blank_numbers(numbers: Floats, schema: Schema, options: ReadOptions) -> None:
+def blank_numbers(numbers: Floats, schema: Schema, options: ReadOptions) -> None:
     """Makes gaps of numbers such as -999, however they were spelt or stored."""
     if options.na_values is not None or options.decimal is not None:
         groups = _gap_groups(schema, options)

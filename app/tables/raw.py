@@ -1,6 +1,7 @@
 """A table whose columns have no types yet: what each format's reader supplies."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -50,6 +51,7 @@ class RawTable(ABC):
     is_typed = True  # the format can store a number as a number
     stored_mark: Mark = "."  # with which a text file's plain numbers were parsed
     removed: Sequence[int] = ()  # the rows that were left out, as sent
+    ragged_as_sent: Mapping[int, Ragged] = {}
     reopen_with_header: "Callable[[], RawTable] | None" = None
 
     @property
@@ -109,7 +111,14 @@ class RawTable(ABC):
     @property
     def ragged(self) -> Mapping[int, Ragged]:
         """The rows that have too many or too few cells."""
-        return {}
+        if not self.ragged_as_sent:
+            return {}
+        removed = set(self.removed)
+        return {
+            row - bisect_left(self.removed, row): ragged
+            for row, ragged in self.ragged_as_sent.items()
+            if row not in removed
+        }
 
     @property
     def width(self) -> int:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from app.arrays import Floats, Ints
 from app.contract.documents import ColumnType
 from app.tables.types.dates import Order
@@ -29,6 +31,11 @@ class Category(NamedTuple):
 
     codes: Ints
     levels: Sequence[str]
+
+    def take(self, rows: Ints) -> "Category":
+        """Only these rows, and only the levels that they have."""
+        present, codes = np.unique(np.append(self.codes[rows], -1), return_inverse=True)
+        return Category(codes[:-1] - 1, [self.levels[code] for code in present[1:].tolist()])
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,10 @@ class Table(NamedTuple):
     def category(self, name: str) -> Category:
         """A text column."""
         return self.categories[self.schema.positions[name]]
+
+    def take(self, rows: Ints) -> "Table":
+        """Only these rows, and only the levels that they have."""
+        return Table(self.schema, self.numbers[rows], tuple(c.take(rows) for c in self.categories))
 
 
 class Chunk(Protocol):

@@ -1,6 +1,7 @@
 """Predictions as a file, and kept columns as JSON."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from pyarrow import csv
 
 from app.errors import UnsupportedError
 from app.tables.formats.arrow_cells import TEXTS, arrow_cells
-from app.tables.formats.buffers import from_numpy, from_texts, reading
+from app.tables.formats.buffers import damaged, from_numpy, from_texts, reading
 from app.tables.types.numerals import PLAIN
 
 CSV = "text/csv"
@@ -21,6 +22,7 @@ PARQUET = "application/vnd.apache.parquet"
 ARROW = "application/vnd.apache.arrow.stream"
 WRITTEN_TYPES = (CSV, PARQUET, ARROW)
 
+_WRITERS = {CSV: csv.CSVWriter, PARQUET: pq.ParquetWriter, ARROW: pa.ipc.new_stream}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MAY_BE_FORMULA = r"^[-=+@\t\r]"
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
@@ -39,24 +41,58 @@ class SentColumn:
         return _json_values(self.cells)
 
 
-def write_table(columns: Mapping[str, Column], media_type: str) -> bytes:
-    """Named columns as a file. In CSV, no text is left that a spreadsheet would run."""
-    if media_type not in WRITTEN_TYPES:
-        detail = f"A table is written as one of {', '.join(WRITTEN_TYPES)}."
-        raise UnsupportedError("unsupported_media_type", detail)
-    names, arrays = list(columns), list(map(_array, columns.values()))
+class TableWriter:
+    """Writes named columns to a file, some rows at a time. It must be closed.
+
+    Parquet and Arrow keep the `metadata`. In CSV, no text is left that a spreadsheet would run.
+    """
+
+    def __init__(self, sink: Any, media_type: str, metadata: Mapping[str, str]) -> None:
+        if media_type not in WRITTEN_TYPES:
+            detail = f"A table is written as one of {', '.join(WRITTEN_TYPES)}."
+            raise UnsupportedError("unsupported_media_type", detail)
+        self._sink, self._media_type, self._metadata = sink, media_type, metadata
+        self._writer: Any = None
+        self._schema: pa.Schema = None
+
+    def write(self, columns: Mapping[str, Column]) -> None:
+        """Later rows take the types of the first."""
+        names, arrays = list(columns), list(map(_array, columns.values()))
+        with reading("columns to keep"):
+            if self._media_type == CSV:
+                names, arrays = list(map(_inert, names)), list(map(_for_sheet, arrays))
+            table = pa.Table.from_arrays(arrays, names, metadata=self._metadata)
+            if self._writer is None:
+                self._schema = table.schema
+                self._writer = _WRITERS[self._media_type](self._sink, table.schema)
+            elif table.schema != self._schema:
+                table = table.cast(self._schema)
+        try:
+            self._writer.write_table(table)
+        except pa.ArrowException as error:  # and not OSError, which is the disk's
+            raise damaged("columns to keep", error) from None
+
+    def close(self) -> None:
+        """Ends the file."""
+        if self._writer is not None:
+            self._writer.close()
+
+
+def write_table(
+    columns: Mapping[str, Column], media_type: str, metadata: Mapping[str, str] | None = None
+) -> bytes:
+    """Named columns as a whole file."""
     sink = pa.BufferOutputStream()
-    with reading("columns to keep"):
-        if media_type == CSV:
-            inert = pa.Table.from_arrays(list(map(_for_sheet, arrays)), list(map(_inert, names)))
-            csv.write_csv(inert, sink)
-        elif media_type == PARQUET:
-            pq.write_table(pa.Table.from_arrays(arrays, names), sink)
-        else:
-            table = pa.Table.from_arrays(arrays, names)
-            with pa.ipc.new_stream(sink, table.schema) as writer:
-                writer.write_table(table)
+    with closing(TableWriter(sink, media_type, metadata or {})) as writer:
+        writer.write(columns)
     return bytes(sink.getvalue().to_pybytes())
+
+
+def nullable(values: Column, like: Any) -> pa.ChunkedArray:
+    """An array with null for NaN, or a list with null for None and the type of the value `like`."""
+    if isinstance(values, np.ndarray):
+        return pa.chunked_array([from_numpy(values, ~np.isnan(values))])
+    return pa.chunked_array([_array([like, *values])[1:]])
 
 
 def _json_values(column: Column) -> Sequence[Any]:

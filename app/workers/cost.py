@@ -53,6 +53,7 @@ _SLOT = 1.0
 _MAX_UNPACKED_BYTES = 1 << 20
 _TINY_BYTES = 1024  # so little JSON is not worth counting
 _STRINGS_BESIDE_A_MATRIX = 3  # "model_id", its value, and "X"
+_CELLS_WITH_FAULTS = 64  # each may be a fault, for which the rest are read and predicted again
 _MANY_RECORDS = 200
 _MAX_ARROW_MESSAGES = 16
 _MAX_ARROW_METADATA_BYTES = 1 << 14  # some 250 columns
@@ -212,6 +213,8 @@ def _estimate_options(options: PredictOptions, model: Model, rows: int, media_ty
         return math.inf  # these take scipy, and a product with a matrix of terms × terms
     if options.encoding or options.date_format or options.keep or options.skip_rows:
         return math.inf  # each opens a slow path of its own
+    if options.on_error == "null" and rows * (len(model.required.fields) + 1) > _CELLS_WITH_FAULTS:
+        return math.inf
     columns = len(model.document["features"])
     cost = 0.0
     if options.na_values:
@@ -219,7 +222,7 @@ def _estimate_options(options: PredictOptions, model: Model, rows: int, media_ty
     if options.explain:  # each row of the answer repeats the names
         name_bytes = sum(len(feature["name"]) for feature in model.document["features"])
         cost += columns * (_COLUMN + rows * _TEXT) + rows * name_bytes * _ASCII_BYTE
-    if media_type != JSON:
+    if media_type != JSON or options.threshold is not None:
         cost += rows * _WRITTEN_ROW
     return cost
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from app.contract.predictions import Usage
 from app.model.model import Model
 from app.store.cache import LoadedModel, ModelCache, RecentModels
 from app.store.faults import disk_faults
@@ -18,7 +19,20 @@ from app.workers.reservation import MAX_BYTES_IN_MEMORY, SPOOL, Reservation
 
 _MODEL_BYTES_IN_A_HELPER = 64 << 20
 
-FindModel = Callable[[str], Model]  # by its id or an alias
+
+class FindModel(NamedTuple):
+    """A helper's way to the serving process."""
+
+    ask: Ask
+
+    def __call__(self, reference: str) -> Model:
+        """The model that an id or an alias stands for."""
+        return _find_model(self.ask, reference)
+
+    def new_file(self) -> Path:
+        """A path in the spool, for an answer that is too large to be held."""
+        path: Path = self.ask(_FileForAnswer())
+        return path
 
 
 class Answer(NamedTuple):
@@ -26,6 +40,7 @@ class Answer(NamedTuple):
 
     body: bytes | Path
     headers: Mapping[str, str] = {}
+    usage: tuple[str, Usage] | None = None  # of predictions, with the id or alias that was asked
 
 
 Task = Callable[..., Answer]  # a module's own function, whose first argument is a `FindModel`
@@ -71,10 +86,11 @@ _recent_models = RecentModels(_MODEL_BYTES_IN_A_HELPER)
 
 
 def _run_task(ask: Ask, task: Task, arguments: tuple[Any, ...]) -> Answer:
-    answer = task(partial(_find_model, ask), *arguments)
+    find_model = FindModel(ask)
+    answer = task(find_model, *arguments)
     if isinstance(answer.body, Path) or len(answer.body) <= MAX_BYTES_IN_MEMORY:
         return answer
-    path: Path = ask(_FileForAnswer())
+    path = find_model.new_file()
     with disk_faults(SPOOL):
         path.write_bytes(answer.body)
     return answer._replace(body=path)

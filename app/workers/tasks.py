@@ -5,18 +5,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from app.contract.json_text import to_json
-from app.contract.options import CvOptions, FitOptions, PredictOptions, ScoreOptions
+from app.contract.options import CvOptions, FitOptions, ScoreOptions
 from app.errors import InvalidError
-from app.model import predicting
-from app.model.model import Model
 from app.model.scoring import score as score_table
 from app.report.exports import ExportFormat, export_model
 from app.report.plots import PictureFormat, Plot, plot_picture
 from app.store.format import Packed, pack
-from app.tables import RawTable, open_source, write_table
+from app.tables import RawTable, open_source
 from app.workers.helpers import Answer, FindModel
 from app.workers.protocol import Ask
-from app.workers.upload import JSON, Upload, missing_table, required
+from app.workers.upload import Upload, missing_table, required
 
 _PROGRESS_SECONDS = 0.1  # between two reports
 
@@ -65,7 +63,7 @@ def open_training(
 ) -> tuple[RawTable | None, FitOptions | CvOptions]:
     """A fit's table and options. There is no table if the options name a source."""
     table, options = upload.open(kind, settings.max_bytes)
-    check_source(options, table is not None, settings)
+    check_source(options.source, table is not None, settings)
     return table, options
 
 
@@ -75,9 +73,9 @@ def check_training(_: FindModel, upload: Upload, kind: TrainKind, settings: FitS
     return Answer(b"")
 
 
-def check_source(options: FitOptions | CvOptions, has_table: bool, settings: FitSettings) -> None:
-    """A fit needs either a table or a source that this server can read."""
-    if options.source is None:
+def check_source(source: str | None, has_table: bool, settings: FitSettings) -> None:
+    """A request needs either a table or a source that this server can read."""
+    if source is None:
         if not has_table:
             raise missing_table()
     elif has_table:
@@ -85,22 +83,6 @@ def check_source(options: FitOptions | CvOptions, has_table: bool, settings: Fit
     elif settings.data_root is None:
         detail = "This server reads no source. Send the table, or set RIDGELINE_DATA_ROOT."
         raise InvalidError("source_disabled", detail, "source")
-
-
-def predict(find_model: FindModel, upload: Upload, media_type: str, max_bytes: int) -> Answer:
-    """The answer of `/predict`."""
-    table, options = upload.open(PredictOptions, max_bytes)
-    return Answer(predictions(find_model(options.model_id), table, options, media_type))
-
-
-def predictions(
-    model: Model, table: RawTable | None, options: PredictOptions, media_type: str
-) -> bytes:
-    """The predictions for an opened table. The serving process makes cheap ones itself."""
-    document = predicting.predict(model, required(table), options)
-    if media_type == JSON:
-        return to_json(document)
-    return write_table(predicting.as_columns(document), media_type)
 
 
 def score(find_model: FindModel, model_id: str, upload: Upload, max_bytes: int) -> Answer:

@@ -31,7 +31,8 @@ class Upload(NamedTuple):
         if self.content is None:
             return None, parse_pairs(kind, self.pairs)
         if self.holds_options:
-            table, values = open_json(self.unpacked(max_bytes), max_bytes)
+            keeps_ragged = ("on_error", "null") in self.pairs
+            table, values = open_json(self.unpacked(max_bytes), max_bytes, keeps_ragged)
             if self.pairs:
                 return table, parse_pairs(kind, self.pairs, values)
             return table, parse_options(kind, values)

@@ -8,7 +8,8 @@ from ipaddress import ip_address
 
 from starlette.types import Scope
 
-from app.api.problems import ForbiddenError, UnauthorizedError
+from app.api.problems import UnauthorizedError
+from app.errors import ForbiddenError
 from app.settings import Settings
 
 Fields = dict[bytes, bytes]  # a request's headers, by lower-case name

@@ -12,7 +12,9 @@ from app.contract.options import PredictOptions
 from app.contract.predictions import PredictionDocument
 from app.service import Service
 from app.tables import WRITTEN_TYPES
-from app.workers import tasks
+from app.workers import predicting
+from app.workers.helpers import Helpers
+from app.workers.predicting import Client
 from app.workers.upload import JSON
 
 router = APIRouter(tags=["predictions"])
@@ -27,17 +29,22 @@ async def answer(scope: Scope, receive: Receive, send: Send) -> None:
     """Predicts on the event loop if that is cheap, and else in a helper."""
     service: Service = scope["state"]["service"]
     media_type = negotiate(scope["fields"].get(b"accept", b""))
+    client = Client(media_type, scope["full_access"])
     upload = await receive_upload(scope, receive, MAX_FIELDS_FOR_PREDICTING)
-    body = await service.predict_if_cheap(upload, media_type)
-    if body is None:
-        request, max_bytes = Request(scope, receive), service.settings.max_body_bytes
-        response = await helper_answer(
-            request, tasks.predict, upload, media_type, max_bytes, media_type=media_type
-        )
+    made = await service.predict_if_cheap(upload, client)
+    if isinstance(made, Helpers):
+        task = predicting.predict, upload, client, service.fit_settings
+        request = Request(scope, receive)
+        response = await helper_answer(request, *task, media_type=media_type, workers=made)
         await response(scope, receive, send)
         return
+    service.count_usage(made)
+    body = made.body
+    assert isinstance(body, bytes)
     length = b"%d" % len(body)
     headers = [(b"content-type", _CONTENT_TYPES[media_type]), (b"content-length", length)]
+    for name, value in made.headers.items():
+        headers.append((name.lower().encode(), value.encode()))
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": body})
 

@@ -82,7 +82,7 @@ def answer_if_cheap(message: Message, model: Model) -> Answer | None:
     table = _table(request.inputs, io.BytesIO(binary), model)
     if cost.estimate_predicting(reading, table, model, options, JSON) > cost.LOOP_BUDGET:
         return None
-    return _answer(request, predict(model, table, options), model, message.model_name)
+    return _predict(request, model, table, options, message.model_name)
 
 
 def answer(find_model: FindModel, model_id: str, message: Message, max_bytes: int) -> Answer:
@@ -95,7 +95,14 @@ def answer(find_model: FindModel, model_id: str, message: Message, max_bytes: in
     request = _parse(text)
     options = _options(request, model)
     table = _table(request.inputs, io.BytesIO(binary), model)
-    return _answer(request, predict(model, table, options), model, message.model_name)
+    return _predict(request, model, table, options, message.model_name)
+
+
+def _predict(
+    request: InferenceRequest, model: Model, table: RawTable, options: PredictOptions, name: str
+) -> Answer:
+    batch = predict(model, table, options)
+    return _answer(request, batch.answer, model, name)._replace(usage=(name, batch.usage))
 
 
 def request_schema() -> dict[str, Any]:
@@ -144,6 +151,9 @@ def _options(request: InferenceRequest, model: Model) -> PredictOptions:
     if "keep" in parameters:
         detail = "keep is for /predict. Tensors answer each row in order, so join them by position."
         raise InvalidError("inapplicable_option", detail, "keep")
+    if option := next(filter(parameters.__contains__, ("on_error", "source")), None):
+        detail = f"{option} is for /predict. Tensors hold all the rows, and have no null."
+        raise InvalidError("inapplicable_option", detail, option)
     given = {name: parameters[name] for name in parameters.keys() - _PROTOCOL_PARAMETERS}
     return parse_options(PredictOptions, given | {"model_id": model.id})
 

@@ -101,6 +101,7 @@ async def infer(
     upload = Upload(await receive_content(request.scope, request.receive), JSON)
     message = messages.Message(upload, json_length, deflated, model_name=id)
     if answer := messages.answer_if_cheap(message, model):
+        service.count_usage(answer)
         return Response(answer.body, 200, answer.headers, JSON)
     max_bytes = service.settings.max_body_bytes
     return await helper_answer(request, messages.answer, model.id, message, max_bytes)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from app.contract.options.reading import ReadOptions
-from app.contract.options.values import Fraction, Names, Text
+from app.contract.options.values import Fraction, Names, Ratio, Text
 
 
 class NewRowOptions(ReadOptions):
@@ -35,3 +35,14 @@ class PredictOptions(NewRowOptions):
     keep: Names | None = Field(
         None, description="Columns to return beside the predictions, as sent; * for all."
     )
+    on_error: Literal["fail", "null"] = Field(
+        "fail", description="Whether a row that cannot be predicted fails the request, or is null."
+    )
+    threshold: Ratio | None = Field(
+        None, description="Two classes: the probability from which the positive label is given."
+    )
+    source: Text | None = Field(None, description="Files under the data root, in place of a table.")
+
+    @property
+    def reports_faulty_rows(self) -> bool:
+        return self.on_error == "null"

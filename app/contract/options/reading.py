@@ -42,3 +42,8 @@ class ReadOptions(BaseModel):
     stray: Literal["error", "gap"] = Field(
         "error", description="What a cell that is not of its column's type counts as."
     )
+
+    @property
+    def reports_faulty_rows(self) -> bool:
+        """Whether a row of the wrong width is kept, for the use case to report."""
+        return False

@@ -4,7 +4,6 @@ Columns that start with plain numbers or ISO dates are parsed straight to that t
 could differ from what the rules make of their text, the file is read again as text.
 """
 
-from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -57,7 +56,6 @@ class Delimited(Columnar):
         self._dialect, self._options, self._max_bytes = dialect, options, max_bytes
         self._width = len(dialect.header)
         self.places = partial(places_of, body, dialect.delimiter, self._width, dialect.first_line)
-        self._ragged: dict[int, Ragged] = {}  # by row as sent
         self._as_text: set[Key] = set()  # whatever their first cells look like
         self._are_codes_checked = False
         self._guess_types(dialect.sample)
@@ -81,12 +79,7 @@ class Delimited(Columnar):
 
     @property
     def ragged(self) -> Mapping[int, Ragged]:
-        removed = set(self.removed)
-        return {
-            row - bisect_left(self.removed, row): ragged
-            for row, ragged in (self._ragged if self.rows else {}).items()
-            if row not in removed
-        }
+        return super().ragged if self.rows else {}  # counting the rows parses them
 
     @property
     def is_plain(self) -> bool:
@@ -196,7 +189,7 @@ class Delimited(Columnar):
         if not self._is_regular:
             dialect = self._dialect
             regular = make_regular(self._body, dialect.delimiter, dialect.header, self._max_bytes)
-            self._body, self._ragged = regular
+            self._body, self.ragged_as_sent = regular
             self._has_quotes = self._is_regular = True
         return self._parse_typed()
 

@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from functools import partial
+from statistics import mode
 from typing import Any
 
 import orjson
@@ -15,7 +16,7 @@ from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, tidy
 from app.tables.places import places_at
-from app.tables.raw import RawTable
+from app.tables.raw import Ragged, RawTable
 
 Beside = dict[Key, Sequence[Any]]
 
@@ -23,14 +24,40 @@ _ARRAY = re.compile(rb"\s*+\[")
 _TWO_LINES = re.compile(rb"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 
 
-def open_json(body: bytes, max_bytes: int) -> tuple[RawTable | None, dict[str, Any]]:
-    """A request's table, if it has one, and its other keys."""
+def open_json(
+    body: bytes, max_bytes: int, keeps_ragged: bool = False
+) -> tuple[RawTable | None, dict[str, Any]]:
+    """A request's table, if it has one, and its other keys.
+
+    Rows of X that have the wrong width are refused, unless the caller or the body says otherwise.
+    """
     check_unpacked(len(body), max_bytes)
     request = _parse(body)
     if type(request) is not dict:
         detail = 'The body must be a JSON object, with the table under "data" or "X".'
         raise InvalidError("invalid_table", detail)
-    return _take_table(request, body, max_bytes), request
+    if not (keeps_ragged or request.get("on_error") == "null"):
+        return _take_table(request, body, max_bytes), request
+    ragged = _blank_ragged_rows(request, max_bytes)
+    table = _take_table(request, body, max_bytes)
+    if isinstance(table, Matrix):
+        table.ragged_as_sent = ragged
+    return table, request
+
+
+def _blank_ragged_rows(request: dict[str, Any], max_bytes: int) -> dict[int, Ragged]:
+    """Puts gaps in place of the rows of X that lack the width of the names, or of most rows."""
+    rows, header = request.get("X"), request.get("feature_names")
+    if type(rows) is not list or set(map(type, rows)) != {list}:
+        return {}
+    width = len(header) if type(header) is list else mode(map(len, rows))
+    ragged = {row: Ragged(len(cells), "") for row, cells in enumerate(rows) if len(cells) != width}
+    if ragged:
+        check_cells(len(rows), width, max_bytes)
+    gaps = [None] * width
+    for row in ragged:
+        rows[row] = gaps
+    return ragged
 
 
 def read_json(content: bytes, max_bytes: int, as_lines: bool) -> RawTable:

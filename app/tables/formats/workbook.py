@@ -15,7 +15,7 @@ from python_calamine import (
 )
 
 from app.contract.options import ReadOptions
-from app.errors import InvalidError, RidgelineError, suggest
+from app.errors import InvalidError, RidgelineError, first_of, suggest
 from app.tables.formats.buffers import damaged
 from app.tables.formats.objects import Columns
 from app.tables.formats.workbook_xml import check_size, unrun_formulas
@@ -44,16 +44,18 @@ class Sheet(Columns):
     def cells(self, name: str, key: Key) -> Cells:
         cells = super().cells(name, key)
         if _UNRUN in cells.values:
-            code = cells.values.index(_UNRUN)
-            row = cells.first_row([code])
-            detail = (
-                f"Row {row} of {name!r} is a formula that was never worked out. Open the workbook "
-                "in a spreadsheet and save it, or write values in place of formulas."
-            )
-            count = cells.counts()[code]
-            raise InvalidError("unrun_formula", detail, column=name, row=row, count=count)
+            rows = cells.rows_of([cells.values.index(_UNRUN)])
+            raise first_of(rows, partial(_unrun_formula, name, len(rows)))
         # A number in a cell that is formatted as text is a slip, not a choice.
         return cells._replace(quoted=False)
+
+
+def _unrun_formula(name: str, count: int, row: int) -> InvalidError:
+    detail = (
+        f"Row {row} of {name!r} is a formula that was never worked out. Open the workbook "
+        "in a spreadsheet and save it, or write values in place of formulas."
+    )
+    return InvalidError("unrun_formula", detail, column=name, row=row, count=count)
 
 
 class _Grid(NamedTuple):

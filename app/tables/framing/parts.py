@@ -184,7 +184,7 @@ def _look_at(
             framed = Framed(piece, raw.rows, raw.origin)
             if not piece.is_framed and raw.rows > 1:
                 _look_at_edges(raw, framed, options)
-            if raw.ragged:
+            if raw.ragged and not options.reports_faulty_rows:
                 raise notes.ragged_rows(raw.ragged, raw.width, raw.rows)
             if not framed.suspects:  # a total would spoil what is found
                 framed.finding = look(raw)

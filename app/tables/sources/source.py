@@ -10,7 +10,7 @@ from app.contract.options import ReadOptions
 from app.errors import InvalidError, TooLargeError, UnsupportedError
 from app.tables.formats.files import file_format
 from app.tables.formats.text import GZIP_MAGIC
-from app.tables.framing.parts import Part, Piece
+from app.tables.framing.parts import Part, Piece, frame, run_in_turn
 from app.tables.inference import Inferred, infer
 from app.tables.names import holds_missing_name
 from app.tables.places import JoinedRowMap, RowMap
@@ -51,13 +51,26 @@ class Source:
 
     def infer(self, wanted: Wanted, run: Map, cells: int = CHUNK_CELLS) -> Inferred:
         """The wanted columns, in chunks of at most about so many cells."""
+        parts = self._parts(wanted.names, run, cells)
+        inferred = self._infer_from_sample(parts, wanted, run, cells)
+        return inferred or infer(list(map(Piece, parts)), wanted, self._options, run)
+
+    def data_pieces(self, names: Sequence[str], cells: int) -> list[Piece]:
+        """The named columns in pieces, for predicting: only text files have notes and totals."""
+        parts = self._parts(names, run_in_turn, cells)
+        stored = [part for part in parts if isinstance(part, ParquetPart)]
+        if len(stored) == len(parts) and not self._options.skip_rows:
+            return [Piece(part, first_row=part.first_row) for part in stored]
+        pieces = [Piece(part, is_framed=isinstance(part, ParquetPart)) for part in parts]
+        return [each.piece for each in frame(pieces, lambda _: None, self._options, run_in_turn)]
+
+    def _parts(self, names: Sequence[str], run: Map, cells: int) -> list[Part]:
         # Cutting a CSV file means reading it, so each file is a task.
-        cuts = run([partial(_cut, file, wanted.names, cells) for file in self._files])
+        cuts = run([partial(_cut, file, names, cells) for file in self._files])
         parts = [part for own in cuts for part in own]
         if not parts:
             raise InvalidError("no_rows", "The table has no rows.")
-        inferred = self._infer_from_sample(parts, wanted, run, cells)
-        return inferred or infer(list(map(Piece, parts)), wanted, self._options, run)
+        return parts
 
     def _infer_from_sample(
         self, parts: Sequence[Part], wanted: Wanted, run: Map, cells: int

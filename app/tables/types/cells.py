@@ -1,12 +1,13 @@
 """An untyped column, as its distinct values: whatever is done to a value is done once."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.arrays import Ints
-from app.errors import InvalidError
+from app.errors import InvalidError, first_of
 from app.tables.names import level_text, tidy
 from app.tables.table import Category
 
@@ -28,6 +29,10 @@ class Cells(NamedTuple):
     def first_row(self, codes: Collection[int]) -> int:
         """The first row that holds one of these values."""
         return int(np.isin(self.codes, list(codes)).argmax())
+
+    def rows_of(self, codes: Collection[int]) -> list[int]:
+        """The rows that hold one of these values."""
+        return np.flatnonzero(np.isin(self.codes, list(codes))).tolist()
 
     def counts(self) -> list[int]:
         """How many rows hold each value."""
@@ -69,9 +74,8 @@ def cells_of(name: str, column: Sequence[Any]) -> Cells:
     """From JSON's kinds of value."""
     kinds = set(map(type, column))
     if list in kinds or dict in kinds:
-        row = next(row for row, value in enumerate(column) if isinstance(value, list | dict))
-        detail = f"Row {row} of {name!r} holds a list or an object, where one value should be."
-        raise InvalidError("nested_value", detail, column=name, row=row)
+        rows = [row for row, value in enumerate(column) if isinstance(value, list | dict)]
+        raise first_of(rows, partial(_nested_value, name))
     # As a key of a dict, True is the same as 1.
     has_truths_and_numbers = bool in kinds and (int in kinds or float in kinds)
     if len(column) < _SHORT or has_truths_and_numbers:
@@ -87,15 +91,23 @@ def as_category(name: str, cells: Cells) -> Category:
     """The cells with each value spelt as a level."""
     if cells.are_levels:
         return Category(cells.codes, cells.values)  # type: ignore[arg-type]
-    for code, value in enumerate(cells.values):
-        if type(value) is float and abs(value) >= _EXACT:
-            row = cells.first_row([code])
-            detail = (
-                f"Row {row} of {name!r} is the number {value!r}, too long to have kept all its "
-                "digits. Send such codes as text."
-            )
-            raise InvalidError("inexact_level", detail, column=name, row=row)
+    values = enumerate(cells.values)
+    if inexact := [code for code, value in values if type(value) is float and abs(value) >= _EXACT]:
+        raise first_of(cells.rows_of(inexact), partial(_inexact_level, name, cells))
     levels: list[Any] = list(map(level_text, cells.values))
     if levels != cells.values:
         cells = cells.recoded(levels)
     return Category(cells.codes, cells.values)  # type: ignore[arg-type]
+
+
+def _nested_value(name: str, row: int) -> InvalidError:
+    detail = f"Row {row} of {name!r} holds a list or an object, where one value should be."
+    return InvalidError("nested_value", detail, column=name, row=row)
+
+
+def _inexact_level(name: str, cells: Cells, row: int) -> InvalidError:
+    detail = (
+        f"Row {row} of {name!r} is the number {cells.values[cells.codes[row]]!r}, too long to have "
+        "kept all its digits. Send such codes as text."
+    )
+    return InvalidError("inexact_level", detail, column=name, row=row)

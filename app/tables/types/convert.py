@@ -113,10 +113,19 @@ def _refuse_mixed_symbols(field: Field, cells: Cells, numerals: Numerals) -> Non
         for code, numeral in numerals.items()
         if numeral and (numeral.point or numeral.comma)
     }
-    first = next(filter(None, symbols.values()), "")
-    fitting = (first,) if first == "%" else (first, "")
+    if len(set(symbols.values())) < 2:
+        return
+    counts, rows = cells.counts(), Counter[str]()
+    for code, symbol in symbols.items():
+        rows[symbol] += counts[code]
+    unit = next(symbol for symbol, _ in rows.most_common() if symbol)
+    fitting = {unit, ""}
+    if unit == "%":
+        unit = "%" if rows["%"] >= rows[""] else ""
+        fitting = {unit}
     if others := [code for code, symbol in symbols.items() if symbol not in fitting]:
-        fix = f"while other rows are in {first}. Write the whole column in one unit."
+        unit = unit or "plain numbers"
+        fix = f"while other rows are in {unit}. Write the whole column in one unit."
         raise _fault(field, cells, others, "mixed_units", fix)
 
 
@@ -140,9 +149,11 @@ def _by_row(
 def _fault(
     field: Field, cells: Cells, codes: list[int], code: str, rest: str, option: str | None = None
 ) -> InvalidError:
-    faulty = np.isin(cells.codes, codes)
-    row, count = int(faulty.argmax()), int(np.count_nonzero(faulty))
-    detail = f"Row {row} of {field.name!r} is {cells.values[cells.codes[row]]!r:.80}, {rest}"
-    if count > 1:
-        detail += f" The column has {count:,} such cells."
-    return InvalidError(code, detail, option, field.name, row, count=count)
+    def error_of(row: int, count: int = 1) -> InvalidError:
+        detail = f"Row {row} of {field.name!r} is {cells.values[cells.codes[row]]!r:.80}, {rest}"
+        if count > 1:
+            detail += f" The column has {count:,} such cells."
+        return InvalidError(code, detail, option, field.name, row, count=count)
+
+    rows = cells.rows_of(codes)
+    return error_of(rows[0], len(rows)).also_in(rows, error_of)

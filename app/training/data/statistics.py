@@ -1,7 +1,7 @@
 """The first pass over the rows: which of them count, and what each column holds."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +14,7 @@ from app.solvers.losses import Domain
 from app.tables.table import Category, Schema, Table
 from app.training.data.chunks import Chunks
 from app.training.data.roles import Roles
+from app.training.data.row_sample import RowSample, sample_size
 from app.training.limits import LARGEST, SMALLEST
 from app.training.parallel.threads import spread
 
@@ -56,6 +57,7 @@ class TableStatistics:
     """The same for the whole table."""
 
     chunks: list[ChunkStatistics]
+    sample: RowSample  # for the model's profile
 
     @property
     def schema(self) -> Schema:
@@ -99,18 +101,25 @@ class TableStatistics:
 
 
 def table_statistics(
-    chunks: Chunks, roles: Roles, missing: str, domains: Mapping[ModelName, Domain]
+    chunks: Chunks,
+    roles: Roles,
+    missing: str,
+    domains: Mapping[ModelName, Domain],
+    first_rows: Sequence[int],
 ) -> TableStatistics:
     """Also refuses a table that cannot be trained on, or whose target is outside the `domains`."""
     found, rows_before = [], 0
-    for chunk in chunks.map(partial(_chunk_statistics, roles, missing, domains)):
+    sample: RowSample | None = None
+    for chunk, own in chunks.map(partial(_with_sample, roles, missing, domains), first_rows):
+        sample = own if sample is None else sample.joined(own, sample_size(chunk.schema))
         if fault := chunk.fault:
             row = rows_before + fault.row
             detail = f"Row {row} of {fault.column!r} {fault.complaint}"
             raise InvalidError(fault.code, detail, column=fault.column, row=row)
         found.append(chunk)
         rows_before += chunk.rows
-    statistics = TableStatistics(found)
+    assert sample is not None
+    statistics = TableStatistics(found, sample)
     if not statistics.kept:
         raise _no_rows(statistics.rows, roles, missing)
     _check_magnitudes(statistics)
@@ -138,6 +147,14 @@ def _has_gap(table: Table, names: list[str]) -> Bools:
         else:
             gaps |= np.isnan(table.number(name))
     return gaps
+
+
+def _with_sample(
+    roles: Roles, missing: str, domains: Mapping[ModelName, Domain], table: Table, first_row: int
+) -> tuple[ChunkStatistics, RowSample]:
+    """The sample keeps rows with gaps, which new tables will have whatever `missing` is."""
+    statistics = _chunk_statistics(roles, missing, domains, table)
+    return statistics, RowSample.of(table, kept_rows(table, roles, "mean"), first_row)
 
 
 def _chunk_statistics(

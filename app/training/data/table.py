@@ -64,7 +64,9 @@ def training_table(
     roles, chunks = opened.roles, opened.chunks
     progress.stage(0.08 if chunks.in_memory else 0.3, one_pass=True)
     with opened.row_map.locating():
-        statistics = table_statistics(chunks, roles, options.missing, target_domains(options))
+        statistics = table_statistics(
+            chunks, roles, options.missing, target_domains(options), opened.row_map.starts
+        )
 
     features = Schema(tuple(statistics.schema.by_name[name] for name in roles.features))
     numbers = [statistics.schema.positions[field.name] for field in features.numbers]

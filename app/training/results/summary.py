@@ -21,6 +21,7 @@ from app.tables.table import Schema, Table
 from app.training.data.far_cells import FarCell
 from app.training.data.plain_sample import PlainSample, look_at_rows
 from app.training.data.rows import random_places
+from app.training.data.statistics import TableStatistics
 from app.training.data.table import TrainingTable
 from app.training.fit.final import Fit
 from app.training.fit.problems import Problems
@@ -32,6 +33,7 @@ from app.training.results.covariance import covariance_of
 from app.training.results.inference import inference, why_no_inference
 from app.training.results.intervals import choose_intervals
 from app.training.results.notices import notices
+from app.training.results.profiling import with_profile
 from app.training.results.skill import skill_notices
 from app.training.search.selection import Choice, Search
 
@@ -57,8 +59,7 @@ class Provenance:
     notices: list[Notice]  # about the reading
     row_map: JoinedRowMap
     rivals: list[Comparison]  # models on other datasets, which lost
-    ranges: Floats  # (numbers, 2): the lowest and highest of each of `table_schema`
-    table_schema: Schema
+    statistics: TableStatistics
     lone_column: PlainSample | None  # if a formula reads one number, which its slots do not show
 
     @classmethod
@@ -66,14 +67,11 @@ class Provenance:
         """Without the way to the rows' lines, which would keep the file in memory."""
         parts = [replace(part, places=None) for part in table.row_map.parts]
         dropped = table.statistics.rows - table.statistics.kept
-        ranges = np.column_stack([table.statistics.lowest, table.statistics.highest])
         schema, lone_column = table.inputs.schema, None
         if table.formula is not None and len(schema.fields) == len(schema.numbers) == 1:
             lone_column = look_at_rows(table, [], []).sample
         row_map = replace(table.row_map, parts=parts)
-        return cls(
-            None, dropped, table.notices, row_map, [], ranges, table.statistics.schema, lone_column
-        )
+        return cls(None, dropped, table.notices, row_map, [], table.statistics, lone_column)
 
 
 def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions) -> Model:
@@ -131,7 +129,7 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         document["classes"] = target.classes
     response = response_of(target.field, target.response.exposure, document)
     predictor = Predictor(translation.design, slopes[translation.stored], baseline)
-    return Model(
+    model = Model(
         document=document,
         design=translation.design,
         response=response,
@@ -141,6 +139,7 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         path=_path(outcome.whole, search.winner, translation, slopes) if search else None,
         intervals=choose_intervals(fit, translation, covariance, out_of_fold, test, options),
     )
+    return with_profile(model, provenance.statistics)
 
 
 def _multipliers(coefficients: dict[str, float]) -> dict[str, float | None]:
