@@ -39,7 +39,6 @@ class Sample:
     actual: Floats
     fitted: Floats
     x: Floats | None  # if the only feature is not a category; NaN is a gap
-    ranges: Floats | None = None  # (numbers, 2): each column's lowest and highest; not in format 1
 
 
 @dataclass(frozen=True)

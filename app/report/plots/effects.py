@@ -186,8 +186,10 @@ def _knots(predictor: Predictor, name: str) -> Values:
 def _training_range(model: Model, name: str) -> tuple[float, float]:
     """A model of format 1 has none, so there it is two standard deviations around the mean."""
     at = model.design.schema.positions[name]
-    if model.sample.ranges is not None:
-        lowest, highest = np.nan_to_num(model.sample.ranges[at]).tolist()
+    if model.profile is not None:
+        lowest, highest = np.nan_to_num(
+            [model.profile.lowest[at], model.profile.highest[at]]
+        ).tolist()
         return lowest, highest
     effects = {entry["term"]: entry["effect"] for entry in model.document["importance"]}
     mean, slope = float(model.design.number_means[at]), float(model.slopes[at])

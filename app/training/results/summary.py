@@ -17,7 +17,7 @@ from app.model.model import Model, Path, Sample
 from app.model.predictor import Predictor
 from app.model.response import Amount, Response, TwoClasses, response_of
 from app.tables.places import JoinedRowMap
-from app.tables.table import Schema, Table
+from app.tables.table import Table
 from app.training.data.far_cells import FarCell
 from app.training.data.plain_sample import PlainSample, look_at_rows
 from app.training.data.rows import random_places
@@ -227,5 +227,4 @@ def _with_columns(
         blocks = design.encode(Table(design.schema, rows.cells.numbers), strict=False)
         linear = np.concatenate([predictor.values(block) for block in blocks])
         sample = Sample(rows.y, response.mean(linear), rows.cells.numbers[:, 0])
-    positions = [provenance.table_schema.positions[field.name] for field in design.schema.numbers]
-    return replace(sample, ranges=provenance.ranges[positions])
+    return sample
