@@ -13,7 +13,9 @@ import numpy as np
 from app.arrays import Bools, Floats, Ints
 from app.design.expansion import Expansion, PlainColumns
 from app.design.features import CategoryFactor
+from app.design.functions import Variable
 from app.design.inputs import Cells, new_level
+from app.design.partitions import Distinct
 from app.errors import InvalidError, first_of
 from app.tables.levels import UNKNOWN
 from app.tables.table import Schema, Table
@@ -60,9 +62,9 @@ class Design:
             some = slice(start, start + step)
             block = cells if table.rows <= step else cells.take(some)
             slots = self.expansion.expand(block, start)
-            self._forget_unseen(
-                block, slots, start, strict if isinstance(strict, bool) else strict[some]
-            )
+            checked = strict if isinstance(strict, bool) else strict[some]
+            self._refuse_new_values(block, start, checked)
+            self._forget_unseen(slots, start, checked)
             yield self._centred(slots, start)
 
     def as_matrix(self, rows: Encoded) -> Floats:
@@ -88,13 +90,29 @@ class Design:
         for at, feature in enumerate(features):
             factor, seen = feature.factors[0], self.means[self.expansion.category_slots[at]] > 0
             assert isinstance(factor, CategoryFactor)
-            if not feature.is_crossed and (factor.partition is not None or not seen.all()):
-                found.append((at, factor, np.append(seen, False)))
+            if not (feature.is_crossed or seen.all()):
+                found.append((at, factor, np.append(seen, True)))  # the last is for UNKNOWN
         return found
 
-    def _forget_unseen(
-        self, cells: Cells, slots: Cells, first_row: int, strict: bool | Bools
-    ) -> None:
+    @cached_property
+    def _counted(self) -> dict[Distinct, Variable]:
+        """The numbers of which `C` makes a category, alone or in any product."""
+        factors = (factor for feature in self.expansion.features for factor in feature.factors)
+        return {
+            factor.partition: factor.variable
+            for factor in factors
+            if isinstance(factor, CategoryFactor) and isinstance(factor.partition, Distinct)
+        }
+
+    def _refuse_new_values(self, cells: Cells, first_row: int, strict: bool | Bools) -> None:
+        for partition, variable in self._counted.items():
+            x = variable.values(cells.numbers[:, self.schema.positions[variable.column]])
+            refused = (partition.positions(x) == UNKNOWN) & ~np.isnan(x) & strict
+            if np.count_nonzero(refused):
+                rows = (first_row + np.flatnonzero(refused)).tolist()
+                raise first_of(rows, partial(_new_value, variable.column, x, first_row))
+
+    def _forget_unseen(self, slots: Cells, first_row: int, strict: bool | Bools) -> None:
         """A formula's levels include some that no training row had, such as a month."""
         for at, factor, seen in self._with_unseen_levels:
             positions = slots.levels[at]
@@ -103,14 +121,15 @@ class Design:
                 continue
             if (refused := unseen & strict).any():
                 rows = (first_row + np.flatnonzero(refused)).tolist()
-                raise first_of(rows, partial(self._unseen, factor, cells, positions, first_row))
+                raise first_of(rows, partial(_unseen_level, factor, positions, first_row))
             positions[unseen] = UNKNOWN
 
-    def _unseen(
-        self, factor: CategoryFactor, cells: Cells, positions: Ints, first_row: int, row: int
-    ) -> InvalidError:
-        at, column = row - first_row, factor.variable.column
-        if positions[at] != UNKNOWN:
-            return new_level(column, row, factor.levels[positions[at]])
-        x = cells.numbers[at : at + 1, self.schema.positions[column]]
-        return new_level(column, row, f"{factor.variable.values(x)[0]:.15g}")
+
+def _new_value(column: str, x: Floats, first_row: int, row: int) -> InvalidError:
+    return new_level(column, row, f"{x[row - first_row]:.15g}")
+
+
+def _unseen_level(
+    factor: CategoryFactor, positions: Ints, first_row: int, row: int
+) -> InvalidError:
+    return new_level(factor.variable.column, row, factor.levels[positions[row - first_row]])

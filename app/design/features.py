@@ -92,11 +92,11 @@ class CategoryFactor:
         return [f"{self.name}={GAP_LEVEL if level is None else level}" for level in self.levels]
 
     def position(self, inputs: Inputs) -> Expression:
-        """The place of a row's level. A number that has no level is one past the last."""
+        """The place of a row's level. A cell that has none is refused."""
         field = inputs.schema.by_name[self.variable.column]
         if self.partition is None:
             return _lookup(field, {level: float(at) for at, level in enumerate(self.levels)})
-        position = self.partition.expression(_number(self.variable, inputs), self.size)
+        position = self.partition.expression(_number(self.variable, inputs))
         if inputs.has_gaps(field.name):
             return Either((Gap(field) + (self.size - 1), position))
         return position
@@ -186,7 +186,7 @@ class Feature:
         assert isinstance(factor, CategoryFactor)
         values = [float(it) if is_seen else None for it, is_seen in zip(effects, seen, strict=True)]
         if factor.partition is not None:
-            return Pick(factor.position(inputs), (*values, None))
+            return Pick(factor.position(inputs), tuple(values))
         field = inputs.schema.by_name[factor.variable.column]
         return _lookup(field, dict(zip(factor.levels, values, strict=True)))
 
@@ -204,20 +204,14 @@ class Feature:
                     for factor, slot in zip(numbers, slots, strict=True)
                 ]
                 products.append(Product((*functions, folded.expression(inputs, own, level))))
-        is_known = self._by_level(inputs, np.ones(self.size))[1].reshape(len(weights), -1)[:, 0]
-        return total([*products, picked(level, np.where(is_known, -coefficients @ means, 0.0))])
+        return total([*products, picked(level, np.full(len(weights), -coefficients @ means))])
 
     def _by_level(self, inputs: Inputs, values: Floats) -> tuple[Expression | None, Floats]:
-        """One position for all its categories, and the slots' values as (positions, *numbers).
-
-        A position at which a factor has no level holds zeros.
-        """
+        """One position for all its categories, and the slots' values as (positions, *numbers)."""
         level: Expression | None = None
         array, axes = values.reshape([factor.size for factor in self.factors]), []
         for axis, factor in enumerate(self.factors):
             if isinstance(factor, CategoryFactor):
-                if factor.partition is not None:
-                    array = np.insert(array, factor.size, 0.0, axis)
                 position = factor.position(inputs)
                 level = position if level is None else level * array.shape[axis] + position
                 axes.append(axis)

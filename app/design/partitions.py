@@ -19,8 +19,8 @@ class Partition(ABC):
         """Each value's place among the levels, or UNKNOWN. A gap's place does not matter."""
 
     @abstractmethod
-    def expression(self, x: Expression, unknown: int) -> Expression:
-        """The same place, with `unknown` for UNKNOWN."""
+    def expression(self, x: Expression) -> Expression:
+        """The same place. A value that has none is refused."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Bins(Partition):
     def positions(self, x: Floats) -> Ints:
         return self.edges.searchsorted(x, "right")
 
-    def expression(self, x: Expression, unknown: int) -> Expression:
+    def expression(self, x: Expression) -> Expression:
         return Rank(x, tuple(self.edges.tolist()))
 
 
@@ -46,13 +46,13 @@ class Distinct(Partition):
         places = self.values.searchsorted(x)
         return np.where(self.values.take(places, mode="clip") == x, places, UNKNOWN)
 
-    def expression(self, x: Expression, unknown: int) -> Expression:
+    def expression(self, x: Expression) -> Expression:
         """Each value gets a narrow bin, and what lies between those is unknown."""
         last_place = np.maximum(np.spacing(np.abs(self.values)), np.finfo(float).tiny)
         starts, ends = self.values - _SLACK * last_place, self.values + _SLACK * last_place
         halfway = np.nextafter(self.values[:-1] + np.diff(self.values) / 2, self.values[1:])
         starts[1:], ends[:-1] = np.maximum(starts[1:], halfway), np.minimum(ends[:-1], halfway)
         edges = np.column_stack([starts, ends]).ravel()
-        places = np.full(len(edges) + 1, float(unknown))
-        places[1::2] = range(len(self.values))
-        return Pick(Rank(x, tuple(edges.tolist())), tuple(places.tolist()))
+        places: list[float | None] = [None] * (len(edges) + 1)
+        places[1::2] = map(float, range(len(self.values)))
+        return Pick(Rank(x, tuple(edges.tolist())), tuple(places))

@@ -73,6 +73,14 @@ def test_a_heavy_tail_that_follows_the_line_is_scored_on_every_row(api):
     assert_equal_curves(chosen, table, KFold(3, shuffle=True, random_state=0), {"model": "lasso"})
 
 
+def test_a_row_that_is_large_in_its_target_too_is_scored(api):
+    table = numbers(1, 200, 2)
+    table.loc[5] = 900, 700, 500
+    model = api.cv(table, model="ridge", folds=3)
+    some = {"cv": {"scoring": "mse"} | {k: model["cv"][k][::33] for k in ("alphas", "mean", "se")}}
+    assert_equal_curves(some, table, KFold(3, shuffle=True, random_state=0), {"model": "ridge"})
+
+
 def test_a_wild_target_is_named_and_a_rare_event_is_not(api):
     table = numbers(1, 200, 2).assign(rare=[0] * 199 + [1])
     assert warning(api.fit(table), "far_values") is None

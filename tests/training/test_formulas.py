@@ -221,6 +221,13 @@ def test_what_training_never_saw(api):
         assert all(part == 0 for name, part in parts.items() if column in name.split(":"))
 
 
+@pytest.mark.parametrize("right", ["C(k) + k:b", "k + C(k):b", "k + C(k):g"])
+def test_a_new_value_of_a_number_taken_as_a_category_is_refused(api, right):
+    model = fit(api, f"y ~ {right}", model="ridge")
+    problem = api.refusal("/predict", NEW.assign(k=[3] * 59 + [4]), model_id=model["id"])
+    assert (problem["code"], problem["column"], problem["row"]) == ("unknown_level", "k", 59)
+
+
 def test_a_value_outside_a_domain_names_its_row(api):
     table = TABLE.copy()
     table.loc[3, ["y", "a"]] = np.nan, -1  # left out, and so no fault

@@ -78,7 +78,9 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
     slot_names = dict(zip(expansion.slots_by_feature.tolist(), expansion.slot_names, strict=True))
     names = [*(slot_names[slot] for slot in suspects.numbers.tolist()), target.variable.name]
     owners = [*(layout.columns_of(slot[None])[0] for slot in suspects.numbers), target.field.name]
-    places = np.argwhere((distances >= suspects.reach) & others_vary)
+    is_far = (distances >= suspects.reach) & others_vary
+    is_far[is_far[:, -1], :-1] = False  # with its target far too, the row is large, not mistyped
+    places = np.argwhere(is_far)
     return [
         FarCell(
             row=int(far.row_numbers[row]),
