@@ -204,3 +204,16 @@ def test_a_model_no_better_than_the_average_says_so(api, name):
     noise = table.assign(y=np.random.default_rng(0).permutation(table.y))
     assert warning(api.cv(noise, model=name, folds=4), "no_better_than_average")
     assert warning(api.cv(table, model=name, folds=4), "no_better_than_average") is None
+
+
+def test_real_heavy_tails_are_scored_on_every_row(api, shared_data):
+    table = pd.read_csv(shared_data / "california_housing.csv")
+    default = api.cv(table, target="MedHouseVal", model="ridge")["cv"]
+    own = api.cv(table, target="MedHouseVal", model="ridge", alphas=default["alphas"])["cv"]
+    assert default["mean"] == approx(own["mean"])
+
+
+@pytest.mark.parametrize("route", ["/fit", "/cv"])
+def test_a_column_of_huge_and_tiny_numbers_with_gaps_gives_a_model(api, route):
+    table = numbers(0, 40, 2).assign(odd=[1e98, *[1e-100, 2e-100, None] * 13])
+    assert api.fit(table, route, model="ridge")["solver"]["converged"]
