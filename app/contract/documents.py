@@ -30,7 +30,7 @@ class Params(TypedDict):
     lambda2: float
     scale: Literal["standard", "l2", "none"]
     fit_intercept: bool
-    quantile: NotRequired[float]
+    quantile: NotRequired[float | list[float]]
     power: NotRequired[float]
     exposure: NotRequired[str]
     reference: NotRequired[dict[str, Label]]
@@ -108,7 +108,20 @@ class Notice(TypedDict):
     columns: list[str]
 
 
+class Output(TypedDict):
+    """The linear predictor of one class, or of one quantile."""
+
+    name: str
+    intercept: float
+    coefficients: dict[str, float]
+    multipliers: NotRequired[dict[str, float | None]]
+    importance: list[Importance]
+    inference: Inference | None
+
+
 class ModelDocument(TypedDict):
+    """With `outputs`, the fields that they have too are here those of the `shown_output`."""
+
     id: str
     name: str | None
     model: ModelName
@@ -121,6 +134,8 @@ class ModelDocument(TypedDict):
     coefficients: dict[str, float]
     multipliers: NotRequired[dict[str, float | None]]  # null where it overflows
     importance: list[Importance]
+    outputs: NotRequired[list[Output]]
+    shown_output: NotRequired[str]
     params: Params
     rows: RowCounts
     metrics: SplitMetrics
@@ -130,6 +145,12 @@ class ModelDocument(TypedDict):
     warnings: list[Notice]
 
 
+class OutputPath(TypedDict):
+    name: str
+    coefficients: dict[str, list[float]]
+
+
 class PathDocument(TypedDict):
     alphas: list[float]
     coefficients: dict[str, list[float]]
+    outputs: NotRequired[list[OutputPath]]

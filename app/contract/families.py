@@ -28,6 +28,7 @@ class Family:
     """lambda1 = l1 · alpha · r and lambda2 = l2 · alpha · (1 − r), times n if `per_row`."""
 
     loss: str  # its file in app/solvers/losses
+    loss_of_several: str | None = None  # the one for several outputs, if it may have them
     scoring: Scoring
     predicts: Literal["mean", "quantile", "class"] = "mean"
     link: Link = "identity"
@@ -85,10 +86,15 @@ FAMILIES: dict[ModelName, Family] = {
     "elastic_net": replace(_SQUARED, l1=2, l2=1, l1_ratio=0.5, alpha=None),
     "lad": _LAD,
     "quantile": replace(
-        _LAD, scoring="pinball", parameters={"quantile": 0.5}, options=("quantile",)
+        _LAD,
+        loss_of_several="quantiles",
+        scoring="pinball",
+        parameters={"quantile": 0.5},
+        options=("quantile",),
     ),
     "logistic": Family(
         loss="logistic",
+        loss_of_several="multinomial",
         scoring="log_loss",
         predicts="class",
         link="logit",

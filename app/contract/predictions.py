@@ -17,6 +17,7 @@ ROW_FIELDS = (
     "lower",
     "upper",
     "contributions",
+    "output_contributions",
 )
 
 
@@ -44,11 +45,15 @@ class PredictionDocument(TypedDict):
     predictions: list[Label | None]
     classes: NotRequired[list[Label]]
     probabilities: NotRequired[list[float | None]]
+    class_probabilities: NotRequired[dict[str, list[float | None]]]
+    quantiles: NotRequired[dict[str, list[float | None]]]
     lower: NotRequired[list[float | None]]
     upper: NotRequired[list[float | None]]
     baseline: NotRequired[float]
     contributions: NotRequired[list[dict[str, float] | None]]
     kept: NotRequired[dict[str, list[Any]]]
     lines: NotRequired[list[int]]
+    baselines: NotRequired[dict[str, float]]  # these two are of each of several outputs
+    output_contributions: NotRequired[dict[str, list[dict[str, float] | None]]]
     errors: NotRequired[list[RowError]]
     warnings: NotRequired[list[RangeWarning]]

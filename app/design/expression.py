@@ -135,6 +135,10 @@ class Computation:
     # Of a two-class model: `mean` is the probability of the second label, which is predicted
     # where the `log_odds` are positive.
     labels: tuple[Label, ...] | None = None
+    # Of a model with several outputs, for an export that can give them all: the score of each of
+    # the `labels`, or else quantiles that are still to be sorted. `mean` is then the `shown` one's.
+    outputs: tuple[Expression, ...] = ()
+    shown: int = 0
 
     @property
     def log_odds(self) -> Expression:
@@ -176,6 +180,17 @@ def bounded_exp(x: Expression, largest_exponent: float, refuses_more: bool = Fal
     side = Rank(x, (_SMALLEST_EXPONENT, largest_exponent))
     bound = Pick(side, (_SMALLEST_EXPONENT, 0.0, None if refuses_more else largest_exponent))
     return Function("exp", x * Pick(side, (0.0, 1.0, 0.0)) + bound)
+
+
+def in_sorted_place(values: tuple[Expression, ...], place: int) -> Expression:
+    """The value that has `place` others below it. Of equal ones, the earlier counts as lower."""
+    is_wanted = tuple(float(at == place) for at in range(len(values)))
+    terms = []
+    for at, value in enumerate(values):
+        earlier_below = [Rank(value - other, (0.0,)) for other in values[:at]]
+        later_below = [Rank(other - value, (0.0,)) * -1 + 1 for other in values[at + 1 :]]
+        terms.append(value * Pick(total([*earlier_below, *later_below]), is_wanted))
+    return total(terms)
 
 
 def quotient(whole: Expression, divisor: int) -> Expression:

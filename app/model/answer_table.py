@@ -15,7 +15,11 @@ def as_columns(model: Model, answer: dict[str, Any]) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     for name in filter(answer.__contains__, ROW_FIELDS):
         if name == "contributions":
-            columns |= _contributions(model, answer)
+            columns |= _contributions(model, answer["baseline"], answer[name])
+        elif name == "output_contributions":
+            for output, rows in answer[name].items():
+                own = _contributions(model, answer["baselines"][output], rows)
+                columns |= {f"outputs.{output}.{key}": values for key, values in own.items()}
         elif isinstance(answer[name], dict):
             columns |= {f"{name}.{key}": values for key, values in answer[name].items()}
         else:
@@ -32,9 +36,8 @@ def as_columns(model: Model, answer: dict[str, Any]) -> dict[str, Column]:
     return leading | columns
 
 
-def _contributions(model: Model, answer: dict[str, Any]) -> dict[str, Column]:
-    rows = answer["contributions"]
-    columns = {"baseline": [None if row is None else answer["baseline"] for row in rows]}
+def _contributions(model: Model, baseline: float, rows: list[Any]) -> dict[str, Column]:
+    columns = {"baseline": [None if row is None else baseline for row in rows]}
     exposure = [model.response.exposure.name] if model.response.exposure else []
     for name in [*model.predictor.contributors, *exposure]:
         columns[f"contributions.{name}"] = [None if row is None else row[name] for row in rows]

@@ -15,14 +15,18 @@ from app.design.expression import (
     Sum,
     at_least,
     bounded_exp,
+    in_sorted_place,
     merged,
+    operands,
 )
 from app.design.transforms import TRANSFORMS
 from app.model.model import Model
 from app.model.predictor import Predictor
 from app.model.response import Amount, Response, TwoClasses
+from app.model.several import SeveralClasses
 
 _LARGEST_EXPONENT = 709.78  # more overflows, which /predict refuses
+_LONGEST_ODDS = 700.0  # as a logarithm: a hundred such odds still have a finite sum
 
 _INVERSE_OF_LINK: dict[Link, Callable[[Expression], Expression]] = {
     "identity": lambda linear: linear,
@@ -33,12 +37,29 @@ _INVERSE_OF_LINK: dict[Link, Callable[[Expression], Expression]] = {
 
 def computation_of(model: Model) -> Computation:
     """What the model computes, for the rows that `/predict` accepts by default."""
+    if model.several is not None:
+        return _of_several(model)
     return Computation(
         name=model.id,
         features=model.columns.fields,
         mean=merged(_mean(model.response, _linear_predictor(model.predictor))),
         labels=class_labels(model.response),
     )
+
+
+def _of_several(model: Model) -> Computation:
+    response, shown, labels = model.response, model.response.shown, None
+    outputs: tuple[Expression, ...] = tuple(map(_linear_predictor, model.predictors))
+    mean: Expression
+    if isinstance(response, SeveralClasses):
+        others = (*outputs[:shown], *outputs[shown + 1 :])
+        odds = [bounded_exp(other - outputs[shown], _LONGEST_ODDS) for other in others]
+        mean, labels = Function("reciprocal", Sum((Constant(1.0), *odds))), tuple(response.labels)
+    else:
+        outputs = tuple(_mean(response, linear) for linear in outputs)
+        mean = in_sorted_place(outputs, shown)
+    mean, *each = operands(merged(Sum((mean, *outputs))))
+    return Computation(model.id, model.columns.fields, mean, labels, tuple(each), shown)
 
 
 def class_labels(response: Response) -> tuple[Label, ...] | None:

@@ -2,10 +2,13 @@
 
 y, weights    (rows,)
 predictions   (fits, rows); of a two-class model the log-odds, against a y of 0 or 1
+              With several outputs (fits, outputs, rows): quantiles, or each class's logarithm of
+              its probability but for a constant, against a y of 0, 1, 2, …
 exposures     (rows,): if given, y and the predictions are rates, and the weights hold the exposures
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +18,7 @@ import numpy as np
 from app.arrays import Floats
 from app.contract.documents import Metrics
 
-Tally = dict[str, Any]  # sums; for AUC, a list of pieces
+Tally = dict[str, Any]  # sums; for AUC, a list of pieces for each class
 HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy"})
 AMOUNT_METRICS = ("mse", "rmse", "mae", "r2")
 CLASS_METRICS = ("log_loss", "auc", "accuracy")
@@ -29,12 +32,25 @@ def defined(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
+class Outputs(ABC):
+    """How the predictions of several outputs are measured."""
+
+    @abstractmethod
+    def row_values(self, name: str, y: Floats, predictions: Floats) -> Floats:
+        """As `Meter.row_values`."""
+
+    def against_the_rest(self, y: Floats, predictions: Floats) -> list[tuple[Floats, Floats]]:
+        """For AUC: whether each row is of a class, and the log-odds of that, class by class."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Meter:
     """Measures the metrics `names`."""
 
     names: tuple[str, ...]
     quantile: float = 0.5  # of the pinball loss
+    outputs: Outputs | None = None  # if there are several
     power: float = 1.0  # of the deviance
     auc_resolution: float = 0.0  # rounds the log-odds, which bounds the size of a tally
     # Turns y and the linear predictors into what is measured, if they are not that already.
@@ -42,6 +58,8 @@ class Meter:
 
     def row_values(self, name: str, y: Floats, predictions: Floats) -> Floats:
         """Of a metric that is a mean over the rows."""
+        if self.outputs is not None:
+            return self.outputs.row_values(name, y, predictions)
         match name:
             case "mse":
                 return np.square(y - predictions)
@@ -72,15 +90,17 @@ class Meter:
         if "r2" in self.names:
             sums["y"], sums["y²"] = weights @ y, (weights * y) @ y
         if "auc" in self.names:
-            if self.auc_resolution:
-                predictions = np.round(predictions / self.auc_resolution)
-            sums["ranks"] = [[_ranks(row, weights * y, weights * (1 - y)) for row in predictions]]
+            by_class = [(y, predictions)]
+            if self.outputs is not None:
+                by_class = self.outputs.against_the_rest(y, predictions)
+            sums["ranks"] = tuple(self._ranks_by_fit(*each, weights) for each in by_class)
         return sums
 
     def value(self, name: str, sums: Tally) -> Floats:
         """The metric of each fit; NaN where it is not defined."""
         if name == "auc":
-            return np.array([_auc(pieces) for pieces in zip(*sums["ranks"], strict=True)])
+            by_class = [list(map(_auc, zip(*pieces, strict=True))) for pieces in sums["ranks"]]
+            return np.asarray(np.mean(by_class, axis=0))
         if name == "r2":
             about_mean = sums["y²"] - sums["y"] ** 2 / sums["weight"]
             varies = about_mean > _NO_VARIANCE * sums["y²"]
@@ -92,6 +112,11 @@ class Meter:
     def report(self, sums: Tally) -> Metrics:
         """All the metrics of the first fit."""
         return {name: defined(self.value(name, sums)[0]) for name in self.names}
+
+    def _ranks_by_fit(self, y: Floats, log_odds: Floats, weights: Floats) -> list[list[Floats]]:
+        if self.auc_resolution:
+            log_odds = np.round(log_odds / self.auc_resolution)
+        return [[_ranks(row, weights * y, weights * (1 - y)) for row in log_odds]]
 
 
 def _deviances(y: Floats, means: Floats, power: float) -> Floats:

@@ -1,8 +1,9 @@
 """A fitted model: frozen plain data that predicts with numpy alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from app.tables.table import Schema, Table
 
 MAX_CONTRIBUTIONS = 20_000_000
 
+Contributions = list[dict[str, float]]  # for each row
+
 
 @dataclass(frozen=True)
 class Path:
@@ -28,7 +31,7 @@ class Path:
 
     alphas: Floats
     terms: list[str]
-    coefficients: Floats  # terms × alphas
+    coefficients: Floats  # (terms, alphas), or (outputs, terms, alphas)
     deviations: Floats  # each term's standard deviation, which turns a coefficient into an effect
 
 
@@ -37,15 +40,24 @@ class Sample:
     """Up to 2,000 training rows, for plots. Logistic: 0 or 1 beside the probability."""
 
     actual: Floats
-    fitted: Floats
+    fitted: Floats  # (rows,), or (outputs, rows)
     x: Floats | None  # if the only feature is not a category; NaN is a gap
+
+
+@dataclass(frozen=True)
+class Several:
+    """The linear predictors of a model that has several outputs."""
+
+    coefficients: Floats  # (outputs, slots)
+    baselines: Floats  # (outputs,)
 
 
 @dataclass(frozen=True)
 class _Effective:
     """A model without the features that can change no answer."""
 
-    predictor: Predictor
+    design: Design
+    predictors: list[Predictor]  # of each output
     intervals: Intervals | None
     features: Ints  # which of the model's those are
 
@@ -61,6 +73,7 @@ class Model:
     path: Path | None = None
     intervals: Intervals | None = None
     profile: Profile | None = None  # a model of format 1 has none
+    several: Several | None = None  # `coefficients` and `baseline` are then the shown output's
 
     @property
     def id(self) -> str:
@@ -68,7 +81,15 @@ class Model:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.design, self.coefficients, self.baseline)
+        return self.predictors[self.response.shown]
+
+    @cached_property
+    def predictors(self) -> list[Predictor]:
+        """Of each output."""
+        if self.several is None:
+            return [Predictor(self.design, self.coefficients, self.baseline)]
+        pairs = zip(self.several.coefficients, self.several.baselines.tolist(), strict=True)
+        return [Predictor(self.design, *pair) for pair in pairs]
 
     @property
     def slopes(self) -> Floats:
@@ -81,12 +102,12 @@ class Model:
     @cached_property
     def required(self) -> Schema:
         """The columns that have an effect, which `predict` and `linear_predictors` take."""
-        return with_exposure(self._effective.predictor.design.schema, self.response.exposure)
+        return with_exposure(self._effective.design.schema, self.response.exposure)
 
     @property
     def effective_inputs(self) -> Inputs:
         """What is known of the `required` columns, but an exposure that is no feature."""
-        return self._effective.predictor.design.expansion.inputs
+        return self._effective.design.expansion.inputs
 
     @cached_property
     def far_limits(self) -> tuple[Floats, Floats] | None:
@@ -111,63 +132,107 @@ class Model:
 
     def linear_predictors(self, table: Table, strict: bool | Bools, used: Bools) -> Floats:
         """Of each `used` row, with its exposure. In `strict` rows, nothing may be new."""
-        predictor = self._effective.predictor
-        blocks = predictor.design.encode(self._features(table), strict)
-        linear = _joined([predictor.values(rows) for rows in blocks])
+        blocks = self._effective.design.encode(self._features(table), strict)
+        linear = _joined([self._values(rows) for rows in blocks])
         if self.response.exposure is not None:
             linear += log_exposures(table, self.response.exposure, used)
-        return linear[used]
+        return linear[..., used]
+
+    def per_unit(self, table: Table) -> Floats:
+        """The linear predictors of a table of all the features, without any exposure."""
+        blocks = list(self.design.encode(table, strict=False))
+        values = np.array([_joined(list(map(each.values, blocks))) for each in self.predictors])
+        return values if self.several else values[0]
+
+    def showing(self, output: str | None) -> "Model":
+        """The model with this one of its outputs as the shown one, for plots and exports."""
+        if output is None:
+            return self
+        names = self.response.output_names
+        if output not in names or self.several is None:
+            known = f"Its outputs are {names!r:.300}." if names else "It has one: leave output out."
+            detail = f"The model has no output {output[:80]!r}. {known}"
+            raise InvalidError("unknown_output", detail, "output")
+        at = names.index(output)
+        own = {key: value for key, value in self.document["outputs"][at].items() if key != "name"}
+        return replace(
+            self,
+            document=cast(ModelDocument, {**self.document, **own, "shown_output": output}),
+            response=replace(self.response, chosen=at),
+            coefficients=self.several.coefficients[at],
+            baseline=float(self.several.baselines[at]),
+        )
 
     def predict(self, table: Table, options: PredictOptions) -> dict[str, Any]:
         """A `PredictionDocument` whose lists of numbers are still arrays."""
-        predictor, exposure = self._effective.predictor, self.response.exposure
+        design, exposure = self._effective.design, self.response.exposure
         if options.explain:
             self._check_explainable(table.rows)
         offsets = None
         if exposure is not None:
             offsets, table = log_exposures(table, exposure), self._features(table)
         linear, limits, contributions = [], [], []
-        for rows in predictor.design.encode(table, strict=options.unknown == "error"):
-            values = predictor.values(rows)
+        for rows in design.encode(table, strict=options.unknown == "error"):
+            values = self._values(rows)
             offset = None if offsets is None else offsets[rows.first_row :][: len(values)]
             linear.append(values if offset is None else values + offset)
             if options.interval:
                 limits.append(self._limits(rows, linear[-1], values, options.interval))
             if options.explain:
-                contributions += self._contributions(rows, offset)
+                contributions.append(
+                    [self._contributions(each, rows, offset) for each in self._effective.predictors]
+                )
         answer = {"model_id": self.id, **self.response.answer(_joined(linear))}
         if options.interval:
             answer["lower"] = _joined([block.lower for block in limits])
             answer["upper"] = _joined([block.upper for block in limits])
         if options.explain:
-            answer["baseline"], answer["contributions"] = self.baseline, contributions
+            answer |= self._explanation(contributions)
         return answer
 
     def path_document(self) -> PathDocument:
         if self.path is None:
             raise NotFoundError("no_path", "This model has no path. Train it with /cv to get one.")
-        coefficients = dict(zip(self.path.terms, self.path.coefficients.tolist(), strict=True))
-        return {"alphas": self.path.alphas.tolist(), "coefficients": coefficients}
+        path, names = self.path, self.response.output_names
+        by_output = path.coefficients if names else path.coefficients[None]
+        named = [dict(zip(path.terms, each, strict=True)) for each in by_output.tolist()]
+        document: PathDocument = {
+            "alphas": path.alphas.tolist(),
+            "coefficients": named[self.response.shown],
+        }
+        if names:
+            pairs = zip(names, named, strict=True)
+            document["outputs"] = [{"name": name, "coefficients": each} for name, each in pairs]
+        return document
 
     @cached_property
     def _effective(self) -> _Effective:
-        matters = self.coefficients != 0
+        matters = np.logical_or.reduce([each.coefficients != 0 for each in self.predictors])
         if isinstance(self.intervals, StudentIntervals):
             matters |= self.intervals.slots_in_use(self.design)
         design, slots = self.design.select(matters)
         if len(slots) == len(matters):
-            return _Effective(
-                self.predictor, self.intervals, np.arange(len(design.expansion.sizes))
-            )
-        predictor = Predictor(design, self.coefficients[slots], self.baseline)
+            features = np.arange(len(design.expansion.sizes))
+            return _Effective(self.design, self.predictors, self.intervals, features)
+        predictors = [
+            Predictor(design, it.coefficients[slots], it.baseline) for it in self.predictors
+        ]
         intervals = self.intervals
         if isinstance(intervals, StudentIntervals):
             intervals = intervals.select(self.design, slots)
-        return _Effective(predictor, intervals, np.unique(self.design.expansion.owners[slots]))
+        features = np.unique(self.design.expansion.owners[slots])
+        return _Effective(design, predictors, intervals, features)
+
+    def _values(self, rows: Encoded) -> Floats:
+        """The linear predictors without any exposure: (rows,), or (outputs, rows)."""
+        predictors = self._effective.predictors
+        if self.several is None:
+            return predictors[0].values(rows)
+        return np.array([predictor.values(rows) for predictor in predictors])
 
     def _features(self, table: Table) -> Table:
         """A table of the `required` columns, without an exposure that is no feature."""
-        schema = self._effective.predictor.design.schema
+        schema = self._effective.design.schema
         return Table(schema, table.numbers[:, : len(schema.numbers)], table.categories)
 
     def _limits(self, rows: Encoded, linear: Floats, per_unit: Floats, coverage: float) -> Limits:
@@ -186,18 +251,32 @@ class Model:
             predictions, rates = response.mean(linear), response.mean(per_unit)
             check_finite(np.maximum(predictions, rates), rows.first_row)
             return effective.intervals.rate_limits(predictions, rates, coverage)
-        limits = effective.intervals.limits(effective.predictor.design, rows, linear, coverage)
+        limits = effective.intervals.limits(
+            effective.design, rows, response.central(linear), coverage
+        )
         return Limits(response.untransformed(limits.lower), response.untransformed(limits.upper))
 
     def _check_explainable(self, rows: int) -> None:
-        if rows * len(self.predictor.contributors) > MAX_CONTRIBUTIONS:
+        if rows * len(self.predictors) * len(self.predictor.contributors) > MAX_CONTRIBUTIONS:
             detail = f"explain gives at most {MAX_CONTRIBUTIONS:,} numbers. Send fewer rows."
             raise TooLargeError("too_many_cells", detail, "explain")
 
-    def _contributions(self, rows: Encoded, offsets: Floats | None) -> list[dict[str, float]]:
+    def _explanation(self, blocks: list[list[Contributions]]) -> dict[str, Any]:
+        """From the contributions of each block of rows, and in it of each output."""
+        by_output = [list(chain(*pieces)) for pieces in zip(*blocks, strict=True)]
+        fields = {"baseline": self.baseline, "contributions": by_output[self.response.shown]}
+        if self.several is not None:
+            names, baselines = self.response.output_names, self.several.baselines.tolist()
+            fields["baselines"] = dict(zip(names, baselines, strict=True))
+            fields["output_contributions"] = dict(zip(names, by_output, strict=True))
+        return fields
+
+    def _contributions(
+        self, predictor: Predictor, rows: Encoded, offsets: Floats | None
+    ) -> Contributions:
         effective, contributors = self._effective, self.predictor.contributors
         cells = np.zeros((len(rows.deviations), len(self.design.expansion.sizes)))
-        cells[:, effective.features] += effective.predictor.contributions(rows)
+        cells[:, effective.features] += predictor.contributions(rows)
         order, firsts = self.predictor.contributor_runs
         by_contributor = np.add.reduceat(cells[:, order], firsts, axis=1)
         by_row = [dict(zip(contributors, row, strict=True)) for row in by_contributor.tolist()]
@@ -208,4 +287,4 @@ class Model:
 
 
 def _joined(blocks: list[Floats]) -> Floats:
-    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)

@@ -1,4 +1,4 @@
-"""What a model predicts: an amount, a rate, or one of two classes.
+"""What a model predicts: an amount, a rate, or a class. several.py has those of several outputs.
 
     the target's column ──encode──▶ y              (training and scoring)
     linear predictors   ──answer──▶ predictions    (predicting)
@@ -7,7 +7,6 @@ Everything that differs between kinds of target is here, so that no other module
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from app.arrays import Bools, Floats
-from app.contract.documents import Label, Metrics, ModelDocument
-from app.contract.families import FAMILIES, Link
+from app.contract.documents import Label, Metrics
+from app.contract.families import Link
 from app.design.links import INVERSE_LINKS
 from app.design.transforms import LARGEST_EXPONENT, TRANSFORMS
 from app.errors import InvalidError
@@ -33,6 +32,21 @@ class Response(ABC):
     field: Field
     link: Link
     exposure: Field | None = None  # the column by which each row's prediction is multiplied
+    chosen: int | None = None  # of several outputs, the one to show in place of the usual
+
+    @property
+    def output_names(self) -> list[str]:
+        """Of its linear predictors, if there are several."""
+        return []
+
+    @property
+    def shown(self) -> int:
+        """The output that stands for the model where only one can."""
+        return 0
+
+    def central(self, linear: Floats) -> Floats:
+        """Of an amount: the linear predictors behind `predictions`, around which intervals lie."""
+        return linear
 
     def mean(self, linear: Floats) -> Floats:
         """The expected y for each linear predictor; with an `exposure`, for one unit of it."""
@@ -155,16 +169,45 @@ def by_log_link(y: Floats, linear: Floats) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwoClasses(Response):
-    """One of two labels. y is 1 for the `positive` one, and the linear predictor its log-odds."""
+class Classes(Response):
+    """One of some labels. y is the place of a row's among the `labels`."""
 
     link: Link = "logit"
     classes: list[Label]  # as they were sent, in their sort order
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[Label]:
+        """The label of y = 0, then that of y = 1, and so on."""
+
+    def encode(self, table: Table, column: str, checked: Bools | bool = True) -> Floats:
+        if self.field.type == "category":
+            category = table.category(column)
+            gaps = category.codes < 0
+            places = {label: at for at, label in enumerate(self.labels)}
+            y = np.array([*(places.get(level, np.nan) for level in category.levels), np.nan])
+            y = y[category.codes]
+        else:
+            values = table.number(column)
+            gaps, y = np.isnan(values), np.full(len(values), np.nan)
+            for at, label in enumerate(self.labels):
+                np.putmask(y, values == _as_number(label), at)
+        others = np.isnan(y) & ~gaps & checked
+        if others.any():
+            row = int(others.argmax())
+            detail = f"Row {row} of {column!r} must hold one of the classes {self.classes!r:.300}."
+            raise InvalidError("unknown_class", detail, column=column, row=row)
+        return y
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoClasses(Classes):
+    """y is 1 for the `positive` label, and the linear predictor is its log-odds."""
+
     positive: Label
 
     @cached_property
     def labels(self) -> list[Label]:
-        """The label of y = 0, then that of y = 1."""
         return sorted(self.classes, key=lambda label: label == self.positive)
 
     @property
@@ -179,25 +222,6 @@ class TwoClasses(Response):
     def outputs(self) -> dict[str, type]:
         return {"predictions": type(self.positive), "probabilities": float}
 
-    def encode(self, table: Table, column: str, checked: Bools | bool = True) -> Floats:
-        if self.field.type == "category":
-            category = table.category(column)
-            gaps = category.codes < 0
-            negative, positive = (
-                np.array([level == label for level in (*category.levels, None)])[category.codes]
-                for label in self.labels
-            )
-        else:
-            values = table.number(column)
-            gaps = np.isnan(values)
-            negative, positive = (values == _as_number(label) for label in self.labels)
-        others = ~(gaps | negative | positive) & checked
-        if others.any():
-            row = int(others.argmax())
-            detail = f"Row {row} of {column!r} must hold one of the classes {self.classes}."
-            raise InvalidError("unknown_class", detail, column=column, row=row)
-        return np.where(gaps, np.nan, positive)
-
     def answer(self, linear: Floats) -> dict[str, Any]:
         likelier = (linear > 0).astype(int)
         return {
@@ -205,28 +229,6 @@ class TwoClasses(Response):
             "classes": self.classes,
             "probabilities": self.mean(linear),
         }
-
-
-def response_of(field: Field, exposure: Field | None, document: ModelDocument) -> Response:
-    """The response that a stored model's document describes."""
-    params = document["params"]
-    if "classes" in document:
-        return TwoClasses(field, classes=document["classes"], positive=params["positive"])
-    return amount_of(field, exposure, FAMILIES[document["model"]].link, params)
-
-
-def amount_of(
-    field: Field, exposure: Field | None, link: Link, params: Mapping[str, Any]
-) -> Amount:
-    """The response of a model of numbers that has this link, and these of a document's `params`."""
-    if link == "log":
-        return Rate(field, exposure=exposure, power=params["power"])
-    return Amount(
-        field,
-        quantile=params.get("quantile"),
-        transform=params.get("transform"),
-        smear=params.get("smear"),
-    )
 
 
 def _as_number(label: Label) -> float:

@@ -14,4 +14,6 @@ The words that they share:
     columns   (terms, rows)   the design matrix X, transposed so that each term is contiguous
     linear    (rows,)         the linear predictor, intercept + Xβ
     l1s, l2s  (penalties,)    λ1 and λ2 along a path, strongest first
+
+Under a loss of several outputs, beta, theta and linear have an axis of those before their last.
 """

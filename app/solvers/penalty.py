@@ -33,7 +33,7 @@ class Penalty(NamedTuple):
         return Penalty(self.factors[terms], self.low[terms], self.high[terms])
 
     def value(self, beta: Floats, l1: float, l2: float) -> float:
-        """What the penalty adds to the objective."""
+        """What the penalty adds to the objective, for one output's `beta`."""
         return float((l1 * np.abs(beta) + l2 * beta * beta) @ self.factors)
 
     def subgradient(self, beta: Floats, gradient: Floats, l1: float, l2: float) -> Floats:
@@ -53,4 +53,6 @@ class Penalty(NamedTuple):
     def threshold(self, gradient: Floats) -> float:
         """The smallest λ1 that holds every penalised coefficient at zero against `gradient`."""
         penalised = self.factors > 0
-        return float(np.max(np.abs(gradient[penalised]) / self.factors[penalised], initial=0.0))
+        return float(
+            np.max(np.abs(gradient[..., penalised]) / self.factors[penalised], initial=0.0)
+        )

@@ -7,9 +7,10 @@ the working set. This is the batch screening of Qian et al. (2020).
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.arrays import Bools, Floats, Ints
 from app.solvers.penalty import Penalty
@@ -51,19 +52,25 @@ def screened_path(
 ) -> Solutions:
     """Solves the path from the theta `start`, at which the loss has this `gradient` (terms,).
 
-    A working set has room for about `spare` terms beyond those that are non-zero.
+    A working set has room for about `spare` terms beyond those that are non-zero. Of several
+    outputs, a term is in it for all or for none.
     """
     route = _with_stops(penalty.threshold(gradient), l1s, l2s)
-    thetas = np.empty((len(route.l1s), len(start)))
+    thetas = np.empty((len(route.l1s), *start.shape))
     converged = np.zeros(len(route.l1s), bool)
     free = penalty.factors == 0
     inverse_factors = 1 / np.where(free, 1.0, penalty.factors)
-    theta, latest_scores = start, np.abs(gradient) * inverse_factors
+
+    def by_term(values: NDArray[Any]) -> NDArray[Any]:
+        """The greatest over any outputs."""
+        return values.max(axis=-2) if start.ndim == 2 else values
+
+    theta, latest_scores = start, by_term(np.abs(gradient)) * inverse_factors
     required, done = free, 0
     while done < len(route.l1s):
         batch_l1s = route.l1s[done : done + _BATCH_SIZE]
         batch_l2s = route.l2s[done : done + _BATCH_SIZE]
-        working = _working_set(required | (theta[1:] != 0), latest_scores, spare)
+        working = _working_set(required | by_term(theta[..., 1:] != 0), latest_scores, spare)
         if batch_l1s[-1] == 0:
             working[:] = True
         solutions, gradients = solve(np.flatnonzero(working), batch_l1s, batch_l2s, theta)
@@ -72,7 +79,8 @@ def screened_path(
         if penalty.bounded:
             may_move = np.where(gradients < 0, penalty.high > 0, penalty.low < 0)
             scores[~may_move] = 0.0
-        missed = (scores > batch_l1s[:, None]) & ~working & (solutions.thetas[:, 1:] == 0)
+        scores, in_use = by_term(scores), by_term(solutions.thetas[..., 1:] != 0)
+        missed = (scores > batch_l1s[:, None]) & ~(working | in_use)
         failed = missed.any(axis=1)
         passed = int(failed.argmax()) if failed.any() else len(failed)
         thetas[done : done + passed] = solutions.thetas[:passed]

@@ -1,4 +1,6 @@
-"""Vector operations for compiled loops. On short vectors they cost less than a call to BLAS."""
+"""Vector operations. On short vectors, the compiled ones cost less than a call to BLAS."""
+
+import math
 
 from app.arrays import Floats
 from app.solvers.compiled import compiled
@@ -18,3 +20,12 @@ def add_multiple(target: Floats, amount: float, source: Floats) -> None:
     """target += amount · source, with no temporary array."""
     for i in range(len(target)):
         target[i] += amount * source[i]
+
+
+def times_matrix(vectors: Floats, matrix: Floats) -> Floats:
+    """(…, n) by (n, m) in one product, where numpy would make one for each leading place."""
+    if vectors.ndim <= 2:
+        return vectors @ matrix
+    leading = vectors.shape[:-1]
+    product = vectors.reshape(math.prod(leading), len(matrix)) @ matrix
+    return product.reshape(*leading, matrix.shape[1])

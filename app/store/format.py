@@ -21,9 +21,9 @@ from app.design.inputs import Inputs
 from app.design.products import Products
 from app.errors import ConflictError
 from app.model.intervals import EmpiricalIntervals, Intervals, RateIntervals, StudentIntervals
-from app.model.model import Model, Path, Sample
+from app.model.model import Model, Path, Sample, Several
 from app.model.profile import Profile
-from app.model.response import response_of
+from app.model.response_kinds import response_of
 from app.store.features import features_from_plain, features_to_plain
 from app.store.plain_data import load_plain_data
 from app.store.records import SUMMARY_FIELDS, Entry
@@ -71,6 +71,7 @@ def unpack(model_id: str, content: bytes) -> Model:
         path=data["path"] and Path(terms=text["path_terms"], **data["path"]),
         intervals=intervals and _INTERVALS[intervals.pop("kind")](**intervals),
         profile=Profile(**data["profile"]) if data.get("profile") else None,
+        several=data.get("several") and Several(**data["several"]),
     )
 
 
@@ -107,6 +108,7 @@ def _plain(model: Model) -> dict[str, Any]:
         "means": design.means,
         "coefficients": model.coefficients,
         "baseline": float(model.baseline),
+        "several": model.several and _numbers(model.several),
         "sample": _numbers(model.sample),
         "path": path and _numbers(path),
         "intervals": intervals and {"kind": kind, **_numbers(intervals)},
@@ -139,7 +141,7 @@ def _field(stored: dict[str, Any]) -> Field:
     return Field(**values)
 
 
-def _numbers(part: Sample | Path | Intervals) -> dict[str, Any]:
+def _numbers(part: Sample | Path | Several | Intervals) -> dict[str, Any]:
     """A part's arrays and scalars. Its lists of names are kept as text."""
     return {
         name: value.item() if isinstance(value, np.generic) else value

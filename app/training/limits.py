@@ -8,6 +8,9 @@ from app.errors import TooLargeError
 MAX_LEVELS = 5_000
 MAX_TERMS = 12_000  # where the terms' cross-products are formed
 MAX_STREAMED_TERMS = 1_000  # where each fold's cross-products travel from every chunk
+MAX_CLASSES = 100
+# Classes × terms, for which three classes or more have one Hessian; in memory, and from chunks.
+MAX_CLASS_TERMS, MAX_STREAMED_CLASS_TERMS = 6_000, 1_500
 MAX_FORMULA_TERMS = 120_000
 MAX_DENSE_CELLS = 250_000_000  # rows × terms, where the encoded rows are held whole
 MAX_FITS = 10_000_000  # folds × alphas, over all models and l1_ratios
@@ -30,6 +33,17 @@ def check_terms(terms: int, streamed: bool) -> None:
         detail = (
             f"The columns and their levels make {terms:,} terms. {why} is fitted from the terms' "
             f"cross-products, which allows at most {most:,}. Exclude some columns."
+        )
+        raise TooLargeError("too_many_columns", detail)
+
+
+def check_class_terms(classes: int, terms: int, streamed: bool) -> None:
+    """A wide table is solved with about as many terms as it has rows."""
+    most = MAX_STREAMED_CLASS_TERMS if streamed else MAX_CLASS_TERMS
+    if classes > 2 and classes * terms > most:
+        detail = (
+            f"{classes} classes × {terms:,} terms is past the limit of {most:,} coefficients that "
+            "are fitted together. Merge some classes, or exclude some columns."
         )
         raise TooLargeError("too_many_columns", detail)
 

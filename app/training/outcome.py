@@ -26,13 +26,13 @@ def train_on(
         stages.stage(0.99, one_pass=True)
         return Outcome(whole, _refit(whole, search.winner), search, far_cells)
     stages.stage(0.99, one_pass=options.family.loss == "squared")
-    fit = final_fit(whole, _request(options, data.moments.weight), None)
+    fit = final_fit(whole, _request(options, data), None)
     return Outcome(whole, fit, None, far_cells)
 
 
-def _request(options: FitOptions, weight: float) -> Request:
-    family = options.family
-    loss = loss_of(options.model, options)
+def _request(options: FitOptions, data: Dataset) -> Request:
+    family, weight = options.family, data.moments.weight
+    loss = loss_of(options.model, options, data.layout.target)
     if options.by_lambdas:
         lambdas = options.lambda1 or 0.0, options.lambda2 or 0.0
         return Request(options.model, *family.alpha_and_ratio(*lambdas, weight), *lambdas, loss)

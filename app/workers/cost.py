@@ -197,8 +197,12 @@ def _estimate_model(model: Model) -> _ModelCosts:
     # A formula makes further numbers of each row, and of a curve there are dozens.
     derived = max(0, model.design.expansion.numbers - len(model.design.schema.numbers))
     per_row = (len(types) + 2) * _NUMBER + derived * _DERIVED_NUMBER
+    outputs = len(model.response.output_names)  # if there are several, each is worked out alone
+    per_row += outputs * (len(model.coefficients) * _DERIVED_NUMBER + 2 * _NUMBER)
     costs = _ModelCosts(
-        fixed=len(types) * _FEATURE + len(model.coefficients) * _SLOT + others * _COLUMN,
+        fixed=len(types) * _FEATURE
+        + len(model.coefficients) * _SLOT
+        + (others + outputs * (1 + others)) * _COLUMN,
         per_row=per_row + others * _TEXT + types.count("date") * _DATE,
         features=len(types),
     )
@@ -222,6 +226,7 @@ def _estimate_options(options: PredictOptions, model: Model, rows: int, media_ty
     if options.explain:  # each row of the answer repeats the names
         name_bytes = sum(len(feature["name"]) for feature in model.document["features"])
         cost += columns * (_COLUMN + rows * _TEXT) + rows * name_bytes * _ASCII_BYTE
+        cost *= 1 + len(model.response.output_names)
     if media_type != JSON or options.threshold is not None:
         cost += rows * _WRITTEN_ROW
     return cost

@@ -101,9 +101,11 @@ def draw(_: FindModel, plot: Plot, format: PictureFormat) -> Answer:
     return Answer(plot_picture(plot, format))
 
 
-def export(find_model: FindModel, model_id: str, format: ExportFormat) -> Answer:
+def export(
+    find_model: FindModel, model_id: str, format: ExportFormat, output: str | None
+) -> Answer:
     """A model in another program's format."""
-    return Answer(export_model(find_model(model_id), format))
+    return Answer(export_model(find_model(model_id).showing(output), format))
 
 
 def _throttled(report: Ask) -> Callable[[float], None]:

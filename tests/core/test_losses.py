@@ -5,11 +5,21 @@ import pytest
 from pytest import approx
 from scipy.integrate import quad
 from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 from sklearn import metrics
 
 from app.contract.families import FAMILIES
 from app.contract.options import FitOptions
-from app.solvers.losses import Domain, Logistic, Pinball, SmoothLoss, Squared, Tweedie, elementary
+from app.solvers.losses import (
+    Domain,
+    Logistic,
+    Multinomial,
+    Pinball,
+    SmoothLoss,
+    Squared,
+    Tweedie,
+    elementary,
+)
 from app.training.data.losses import loss_of
 
 OPTIONS = FitOptions(model="quantile", quantile=0.8)
@@ -102,8 +112,23 @@ def test_tweedie_keeps_its_digits_beside_a_perfect_prediction(power):
 
 
 def test_the_compiled_exp_and_log1p_are_numpys():
-    x, small = np.linspace(-700, 700, 2001), np.geomspace(1e-300, 1, 2001) ** 0.03
+    x, small = np.linspace(-700, 700, 2001), np.geomspace(1e-20, 100, 2001)
     assert list(map(elementary.exp, x)) == approx(np.exp(x), rel=1e-13, abs=0)
     assert list(map(elementary.exp, x / 100)) == approx(np.exp(x / 100), rel=1e-15, abs=0)
     assert list(map(elementary.log1p, small)) == approx(np.log1p(small), rel=1e-15, abs=0)
     assert np.isnan(elementary.exp(np.nan))
+
+
+def test_the_multinomial_loss_and_its_derivatives():
+    rng, loss = np.random.default_rng(0), Multinomial(4)
+    y, linear = rng.integers(0, 4, 41).astype(float), rng.normal(0, 3, (2, 4, 41))
+    assert loss.value(y, linear)[1].mean() == approx(metrics.log_loss(y, softmax(linear[1], 0).T))
+    moves = STEP * np.eye(4)[:, :, None]
+    slopes = [(loss.value(y, linear + it) - loss.value(y, linear - it)) / 2 / STEP for it in moves]
+    assert loss.gradient(y, linear) == approx(np.stack(slopes, axis=1), rel=1e-7, abs=1e-9)
+    bends = [loss.gradient(y, linear + it) - loss.gradient(y, linear - it) for it in moves]
+    for (first, second), weights in zip(loss.pairs, loss.pair_weights(linear), strict=True):
+        assert -weights == approx(bends[first][:, second] / 2 / STEP, rel=1e-7, abs=1e-9)
+    assert loss.hessian(y, linear)[:, 0] == approx(bends[0][:, 0] / 2 / STEP, rel=1e-7, abs=1e-9)
+    sure = np.array([[40.0], [0], [0], [-800]])
+    assert loss.value(np.zeros(1), sure) == approx([2 * np.exp(-40)], rel=1e-14, abs=0)

@@ -50,3 +50,11 @@ def slopes(model):
 
 def warning(model, code):
     return next((each for each in model["warnings"] if each["code"] == code), None)
+
+
+def sums_of_contributions(answer):
+    """(outputs, rows), of a model that has several."""
+    return [
+        answer["baselines"][name] + pd.DataFrame(rows).sum(axis=1)
+        for name, rows in answer["output_contributions"].items()
+    ]

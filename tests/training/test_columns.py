@@ -121,7 +121,7 @@ def test_labels_come_back_as_sent(api, labels):
         ("/fit", TABLE.assign(x0=TABLE.x0 * 1e300), {}, "extreme_values", "'x0'"),
         ("/fit", TABLE.assign(y=list("ab") * 6), {}, "text_target", "logistic"),
         ("/fit", TABLE.assign(y=1), {"model": "logistic"}, "one_class", "[1]"),
-        ("/fit", TABLE.assign(y=list("abc") * 4), {"model": "logistic"}, "too_many_classes", "'c'"),
+        ("/fit", TABLE.assign(y=[0, 0.5, 1] * 4), {"model": "logistic"}, "too_many_classes", "0.5"),
         ("/fit", CLASSES, {"model": "logistic", "positive": 2}, "unknown_class", "[0, 1]"),
         ("/cv", TABLE, {"folds": 13}, "too_many_folds", "12"),
         ("/cv", TABLE, {"folds": "loo", "scoring": "r2"}, "undefined_score", "one row"),

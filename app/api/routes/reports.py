@@ -20,6 +20,9 @@ _INERT = {  # these files hold users' text, and a browser may open one as a docu
 
 _OF_EFFECT = "Of the `effect` plot: a feature, or a pair as `a:b` or by giving this twice."
 Columns = Annotated[tuple[str, ...], Query(description=_OF_EFFECT)]
+Output = Annotated[
+    str | None, Query(description="Of several classes or quantiles, the one to show.")
+]
 
 
 def _answers_with(*media_types: str) -> dict[str, Any]:
@@ -29,10 +32,10 @@ def _answers_with(*media_types: str) -> dict[str, Any]:
 
 @router.get("/models/{id}/plots/{kind}.json", response_model=Plot)
 async def get_plot_numbers(
-    id: Reference, kind: PlotKind, service: TheService, column: Columns = ()
+    id: Reference, kind: PlotKind, service: TheService, column: Columns = (), output: Output = None
 ) -> Response:
     """The numbers that a plot is drawn from."""
-    return json_answer(plot_numbers(await service.model(id), kind, column))
+    return json_answer(plot_numbers((await service.model(id)).showing(output), kind, column))
 
 
 @router.get("/models/{id}/plots/{kind}.{format}", **_answers_with(*_PICTURE_TYPES.values()))
@@ -43,9 +46,10 @@ async def get_plot(
     request: Request,
     service: TheService,
     column: Columns = (),
+    output: Output = None,
 ) -> Response:
     """A plot as a picture. Only cross-validated models have `cv` and `path`."""
-    plot = plot_numbers(await service.model(id), kind, column)
+    plot = plot_numbers((await service.model(id)).showing(output), kind, column)
     return await helper_answer(
         request, tasks.draw, plot, format, media_type=_PICTURE_TYPES[format], headers=_INERT
     )
@@ -53,9 +57,13 @@ async def get_plot(
 
 @router.get("/models/{id}/export", **_answers_with(*(it.media_type for it in EXPORTS.values())))
 async def export(
-    id: Reference, format: ExportFormat, request: Request, service: TheService
+    id: Reference,
+    format: ExportFormat,
+    request: Request,
+    service: TheService,
+    output: Output = None,
 ) -> Response:
-    """The model as a scikit-learn pipeline, an SQL expression or an ONNX graph."""
+    """The model as a scikit-learn pipeline, an SQL expression, an ONNX graph or a table."""
     model, kind = await service.model(id), EXPORTS[format]
     saved_as = {"Content-Disposition": f'attachment; filename="{model.id}.{kind.extension}"'}
     return await helper_answer(
@@ -63,6 +71,7 @@ async def export(
         tasks.export,
         model.id,
         format,
+        output,
         media_type=kind.media_type,
         headers=_INERT | saved_as,
     )

@@ -5,6 +5,7 @@ import math
 import zlib
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from app.api.v2.tensors import NARROW_FLOATS, Parameters, Tensor, datatype_of, pack, restore_levels
@@ -23,7 +24,18 @@ JSON_LENGTH = "Inference-Header-Content-Length"  # binary data follows so many b
 
 # Parameters that clients address to any server. The others are options of /predict.
 _PROTOCOL_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
-_OUTPUTS = ("predictions", "probabilities", "lower", "upper", "baseline", "contributions")
+_OUTPUTS = (
+    "predictions",
+    "probabilities",
+    "class_probabilities",
+    "quantiles",
+    "lower",
+    "upper",
+    "baseline",
+    "contributions",
+    "baselines",
+    "output_contributions",
+)
 _MAX_REQUESTED_OUTPUTS = 100
 
 
@@ -161,7 +173,7 @@ def _options(request: InferenceRequest, model: Model) -> PredictOptions:
 def _table(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
     first = inputs[0]
     is_matrix = len(first.shape) == 2 and first.shape[1] > 0
-    if len(inputs) == 1 and is_matrix and first.name not in model.design.schema.by_name:
+    if len(inputs) == 1 and is_matrix and first.name not in model.columns.by_name:
         return _table_by_position(first, binary, model)
     return _table_by_name(inputs, binary, model)
 
@@ -229,12 +241,20 @@ def _wanted_outputs(request: InferenceRequest, document: dict[str, Any]) -> dict
 
 
 def _output(name: str, values: Any, model: Model) -> dict[str, Any]:
+    """Several outputs, such as classes, are an axis after that of the rows."""
+    columns = model.contributors if name.endswith("contributions") else []
     if name == "contributions":
-        columns = model.contributors
         shape = [len(values), len(columns)]
         values = [row[column] for row in values for column in columns]
+    elif name == "output_contributions":
+        by_row = list(zip(*values.values(), strict=True))
+        shape = [len(by_row), len(values), len(columns)]
+        values = [each[column] for row in by_row for each in row for column in columns]
     elif name == "baseline":
         shape, values = [1], [values]
+    elif isinstance(values, dict):
+        matrix = np.array(list(values.values())).T
+        shape, values = list(matrix.shape), matrix.ravel()
     else:
         shape = [len(values)]
     datatype = datatype_of(model.response.outputs.get(name, float))

@@ -72,8 +72,10 @@ async def server_ready(service: TheService) -> dict[str, bool]:
 async def model_metadata(id: Reference, service: TheService) -> Response:
     """A model's input and output tensors."""
     model = await service.model(id)
-    inputs = [_column(field.name, _DATATYPES[field.type]) for field in model.design.schema.fields]
+    inputs = [_column(field.name, _DATATYPES[field.type]) for field in model.columns.fields]
     outputs = [_column(name, datatype_of(kind)) for name, kind in model.response.outputs.items()]
+    if names := model.response.output_names:  # the last tensor has a column for each
+        outputs[-1]["shape"].append(len(names))
     return json_answer(ModelMetadata(name=id, platform="ridgeline", inputs=inputs, outputs=outputs))
 
 

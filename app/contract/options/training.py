@@ -33,6 +33,7 @@ from app.errors import InvalidError, suggest
 
 MAX_ALPHAS = 1000
 MAX_L1_RATIOS = 20
+MAX_QUANTILES = 99
 MAX_FORMULA_CHARACTERS = 20_000
 # Options that not every model takes. Among several models, the first must suit one and the others
 # all, since they would otherwise be compared on unequal terms.
@@ -63,6 +64,11 @@ def _model_name(value: Any) -> Any:
     return name
 
 
+def _levels(value: Any) -> Any:
+    """A form sends a field that was left alone as empty."""
+    return None if value in (None, [""]) else as_list(value)
+
+
 Name = Annotated[ModelName, BeforeValidator(_model_name)]
 NameOrAuto = Annotated[Literal[ModelName, "auto"], BeforeValidator(_model_name)]
 
@@ -83,7 +89,10 @@ class TrainOptions(ReadOptions):
         "standard", description="How number columns are scaled before the penalty applies."
     )
     fit_intercept: bool = True
-    quantile: Fraction | None = Field(None, description="The quantile model's level; 0.5 if unset.")
+    quantile: Annotated[
+        Annotated[list[Fraction], Field(min_length=1, max_length=MAX_QUANTILES)] | None,
+        BeforeValidator(_levels, json_schema_input_type=Fraction | list[Fraction] | None),
+    ] = Field(None, description="The quantile model's level, or a list of them; 0.5 if unset.")
     power: Annotated[float, Field(ge=1, le=2), Numeric] | None = Field(
         None, description="Tweedie: the variance grows as this power of the mean; 1.5 if unset."
     )
@@ -230,6 +239,10 @@ class CvOptions(TrainOptions):
             "alphas": (
                 self.alphas is not None and len(names) != 1,
                 "An own grid needs a single penalised model: set model, such as model=ridge.",
+            ),
+            "quantile": (
+                len(set(self.quantile or ())) > 1 and len(names) > 1,
+                "A list of quantiles cannot be compared with other models: set model=quantile.",
             ),
             "shape": (
                 self.shape == "auto" and self.formula is not None,

@@ -3,6 +3,7 @@
     Model ──computation_of──▶ an expression tree ──to_sql, to_onnx, to_sklearn──▶ a file
 
 A new format is a module with `export(computation) -> bytes`, named in `ExportFormat` and `EXPORTS`.
+The table of terms, `to_csv`, computes nothing, and is made from the model's document.
 """
 
 from importlib import import_module
@@ -12,8 +13,9 @@ from typing import Literal, NamedTuple
 from app.errors import InvalidError
 from app.model.expression import computation_of
 from app.model.model import Model
+from app.report.exports.to_csv import table_of_terms
 
-ExportFormat = Literal["sklearn", "sql", "onnx"]
+ExportFormat = Literal["sklearn", "sql", "onnx", "csv"]
 
 
 class Export(NamedTuple):
@@ -28,6 +30,7 @@ EXPORTS: dict[ExportFormat, Export] = {
     "sklearn": Export("to_sklearn", "joblib", "application/octet-stream"),
     "sql": Export("to_sql", "sql", "text/plain"),
     "onnx": Export("to_onnx", "onnx", "application/octet-stream"),
+    "csv": Export("to_csv", "csv", "text/csv"),
 }
 
 
@@ -36,6 +39,8 @@ def export_model(model: Model, export_format: ExportFormat) -> bytes:
     if export_format == "onnx" and find_spec("onnx") is None:
         detail = "This server lacks the onnx package. Install Ridgeline with its extra, [onnx]."
         raise InvalidError("export_unavailable", detail, "format")
+    if export_format == "csv":
+        return table_of_terms(model.document)
     writer = import_module(f"{__name__}.{EXPORTS[export_format].module}")
     content: bytes = writer.export(computation_of(model))
     return content

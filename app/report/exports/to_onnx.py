@@ -70,11 +70,14 @@ class Graph:
         """Gives an input a default, so that a caller may feed it or leave it out."""
         self.initializers.append(helper.make_tensor(field.name, _input_type(field), [0], []))
 
-    def expose(self, tensor: str, name: str, element_type: int = TensorProto.DOUBLE) -> None:
-        """Makes a tensor of shape [rows] an output."""
+    def expose(
+        self, tensor: str, name: str, element_type: int = TensorProto.DOUBLE, columns: int = 0
+    ) -> None:
+        """Makes a tensor of shape [rows], or [rows, columns], an output."""
         name = self._free_name(name)
         self.nodes.append(helper.make_node("Identity", [tensor], [name]))
-        self.outputs.append(_vector(name, element_type))
+        shape: list[str | int] = ["rows", columns] if columns else ["rows"]
+        self.outputs.append(helper.make_tensor_value_info(name, element_type, shape))
 
     def _free_name(self, name: str) -> str:
         while name in self._input_names:
@@ -85,26 +88,33 @@ class Graph:
 def export(computation: Computation) -> bytes:
     """The serialised graph, with the outputs `predictions` and, for classes, `probabilities`."""
     graph = Graph(computation.features)
-    root = computation.mean if computation.labels is None else computation.log_odds
-    for stage in stages(root, shared_nodes(root)):
+    roots = computation.outputs or (
+        computation.mean if computation.labels is None else computation.log_odds,
+    )
+    for stage in stages(Sum(roots), shared_nodes(Sum(roots))):
         for node in stage:
             graph.kept[node] = _visit(graph, [node])
-    value = graph.apply("Reshape", _visit(graph, [root]), graph.constant([-1]))
-    required = columns_read(computation.mean)
-    if not required:  # a constant model still needs one input, to count the rows
-        first = computation.features[0].name
-        required = {first}
-        value = graph.apply("Expand", value, graph.apply("Shape", first))
+    # A constant model still needs one input, to count the rows.
+    required = columns_read(Sum(roots)) or {computation.features[0].name}
+    values = []
+    for root in roots:
+        value = graph.apply("Reshape", _visit(graph, [root]), graph.constant([-1]))
+        if not columns_read(root):
+            value = graph.apply("Expand", value, graph.apply("Shape", min(required)))
+        values.append(_finite(graph, value))
     for field in computation.features:
         if field.name not in required:
             graph.make_optional(field)
 
-    value = _finite(graph, value)
-    if computation.labels is None:
-        graph.expose(value, "predictions")
+    if computation.outputs:
+        _expose_several(graph, values, computation)
+    elif computation.labels is None:
+        graph.expose(values[0], "predictions")
     else:
-        _expose_labels(graph, value, computation.labels)
-        graph.expose(_sigmoid(graph, value), "probabilities")
+        is_positive = graph.apply("Greater", values[0], graph.constant(0.0))
+        places = graph.apply("Cast", is_positive, to=TensorProto.INT64)
+        _expose_labels(graph, places, values[0], computation.labels)
+        graph.expose(_sigmoid(graph, values[0]), "probabilities")
 
     model = helper.make_model(
         helper.make_graph(
@@ -236,14 +246,34 @@ _FUNCTIONS: dict[FunctionName, Callable[[Graph, str], str]] = {
 }
 
 
-def _expose_labels(graph: Graph, linear: str, labels: Sequence[Label]) -> None:
+def _expose_several(graph: Graph, values: list[str], computation: Computation) -> None:
+    """`class_probabilities` or `quantiles` is [rows, outputs], and all NaN in a refused row."""
+    count, axis = len(values), graph.constant([1])
+    by_row = graph.apply("Transpose", _stack(graph, values))
+    zero_or_nan = graph.apply("Mul", graph.apply("Sum", *values), graph.constant(0.0))
+    if computation.labels is not None:
+        places = graph.apply("ArgMax", by_row, axis=1, keepdims=0)
+        _expose_labels(graph, places, zero_or_nan, computation.labels)
+        graph.expose(graph.apply("Softmax", by_row, axis=1), "class_probabilities", columns=count)
+        return
+    # NaN has no place in an order, so it is taken out for the sorting.
+    known = graph.apply("Where", graph.apply("IsNaN", by_row), graph.constant(0.0), by_row)
+    rising = graph.apply("TopK", known, graph.constant([count]), axis=1, largest=0)
+    graph.nodes[-1].output.append(f"{rising}_places")
+    quantiles = graph.apply("Add", rising, graph.apply("Unsqueeze", zero_or_nan, axis))
+    graph.expose(
+        graph.apply("Gather", quantiles, graph.constant(computation.shown), axis=1), "predictions"
+    )
+    graph.expose(quantiles, "quantiles", columns=count)
+
+
+def _expose_labels(graph: Graph, places: str, linear: str, labels: Sequence[Label]) -> None:
     choices = np.array(labels, object if isinstance(labels[0], str) else None)
-    is_positive = graph.apply("Greater", linear, graph.constant(0.0))
     positions = graph.apply(
         "Where",
         graph.apply("IsNaN", linear),
         graph.constant(len(choices)),  # out of range, which stops the run
-        graph.apply("Cast", is_positive, to=TensorProto.INT64),
+        places,
     )
     node_name = "a_row_has_an_unseen_level_or_gap"  # the runtime's error quotes it
     chosen = graph.apply("Gather", graph.constant(choices), positions, name=node_name)

@@ -63,6 +63,23 @@ Kept = Mapping[Expression, int]  # the nodes that a step is given, each with its
 
 def export(computation: Computation) -> bytes:
     """The pipeline, as joblib saves it."""
+    model_steps = _of_several(computation) if computation.outputs else _of_one(computation)
+    file = io.BytesIO()
+    joblib.dump(Pipeline([("names", call("rename", columns=str.strip)), *model_steps]), file)
+    return file.getvalue()
+
+
+def _of_several(computation: Computation) -> list[Step]:
+    """`encode` gives the outputs themselves, so the estimator's coefficients are the identity."""
+    steps, kept = _stages(Sum(computation.outputs))
+    steps.append(("encode", side_by_side([_visit([each], kept) for each in computation.outputs])))
+    if computation.labels is None:
+        steps.append(("sort", apply(np.sort)))
+    count = len(computation.outputs)
+    return [*steps, ("model", _estimator(computation, np.eye(count), np.zeros(count)))]
+
+
+def _of_one(computation: Computation) -> list[Step]:
     root = computation.mean if computation.labels is None else computation.log_odds
     stage_steps, kept = _stages(root)
     terms = root.terms if isinstance(root, Sum) else (root,)
@@ -75,15 +92,8 @@ def export(computation: Computation) -> bytes:
         branches.append(_visit(features, kept))
         coefficients += batch_coefficients
 
-    steps = [
-        ("names", call("rename", columns=str.strip)),
-        *stage_steps,
-        ("encode", side_by_side(branches)),
-        ("model", _estimator(computation, coefficients, intercept)),
-    ]
-    file = io.BytesIO()
-    joblib.dump(Pipeline(steps), file)
-    return file.getvalue()
+    estimator = _estimator(computation, coefficients, intercept)
+    return [*stage_steps, ("encode", side_by_side(branches)), ("model", estimator)]
 
 
 def _stages(root: Expression) -> tuple[list[Step], Kept]:
@@ -242,13 +252,16 @@ def _lookups(lookups: Sequence[Lookup]) -> list[Step]:
     ]
 
 
-def _estimator(computation: Computation, coefficients: list[float], intercept: float) -> Any:
+def _estimator(computation: Computation, coefficients: Any, intercept: Any) -> Any:
     if computation.labels is None:
         estimator = LinearRegression()
         estimator.coef_, estimator.intercept_ = np.array(coefficients), intercept
     else:
         estimator = LogisticRegression()
         estimator.classes_ = np.array(computation.labels)
-        estimator.coef_, estimator.intercept_ = np.array([coefficients]), np.array([intercept])
+        estimator.coef_, estimator.intercept_ = (
+            np.atleast_2d(coefficients),
+            np.atleast_1d(intercept),
+        )
     estimator.n_features_in_ = len(coefficients)
     return estimator

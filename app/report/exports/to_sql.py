@@ -41,11 +41,14 @@ _MOST_NAMES = 1600  # PostgreSQL's subqueries have few more columns
 
 
 def export(computation: Computation) -> bytes:
-    """The expression of the mean: of a two-class model, the positive class's probability."""
+    """The expression of the mean: of a two-class model, the positive class's probability.
+
+    Of several outputs it is the shown one's probability or quantile.
+    """
     _refuse_twin_names(computation.features)
     root = computation.mean
     brief = len(columns_read(root)) > _MOST_COLUMNS_CHECKED_IN_FULL
-    linear = root if computation.labels is None else computation.log_odds
+    linear = computation.log_odds if computation.labels and not computation.outputs else root
     if not shared_nodes(linear, _uses) or _is_short(root):
         return f"{_visit(root, {}, brief)}\n".encode()
     return f"{_with_named_values(root, _free_prefix(computation.features), brief)}\n".encode()

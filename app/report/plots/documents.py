@@ -74,6 +74,7 @@ class Curve(TypedDict):
     x: list[float | None]
     line_x: list[float]
     line_y: list[float]
+    outputs: dict[str, list[float]]  # the line of each class or quantile, if there are several
 
 
 class FitPlot(TypedDict):

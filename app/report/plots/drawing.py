@@ -126,6 +126,8 @@ def _fit(axes: Axes, plot: FitPlot) -> None:
 
 def _fitted_line(axes: Axes, plot: FitPlot, curve: Curve) -> None:
     _points(axes, np.array(curve["x"], float), plot["actual"])
+    for line in curve["outputs"].values():
+        axes.plot(curve["line_x"], line, color=ORANGE, linewidth=0.8)
     axes.plot(curve["line_x"], curve["line_y"], color=ORANGE, linewidth=2)
     if curve["type"] == "boolean":
         axes.set_xticks([0, 1], ["false", "true"])

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from app.arrays import Floats
 from app.design.expansion import PlainColumns
 from app.design.features import NumberFactor
 from app.errors import NotFoundError
 from app.model.expression import class_labels
 from app.model.model import Model
+from app.model.several import SeveralClasses
 from app.report.plots.documents import (
     CoefficientsPlot,
     Curve,
@@ -72,7 +74,7 @@ def _path(model: Model) -> PathPlot:
     path = model.path
     if path is None:
         raise _needs_cv("path")
-    effects = path.coefficients * path.deviations[:, None]  # terms × alphas
+    effects = _shown(model, path.coefficients) * path.deviations[:, None]  # terms × alphas
     peaks = np.abs(effects).max(axis=1, initial=0.0)
     largest = np.argsort(-peaks, kind="stable")[:_MAX_TERMS]
     return {
@@ -86,13 +88,24 @@ def _path(model: Model) -> PathPlot:
     }
 
 
+def _shown(model: Model, by_output: Floats) -> Floats:
+    return by_output[model.response.shown] if model.several else by_output
+
+
+def _actual(model: Model) -> Floats:
+    """Of several classes: whether it is the shown one."""
+    if isinstance(model.response, SeveralClasses):
+        return np.asarray(model.sample.actual == model.response.shown, float)
+    return model.sample.actual
+
+
 def _fit(model: Model) -> FitPlot:
     return {
         "kind": "fit",
         "target": model.document["target"],
         "classes": _classes(model),
-        "actual": model.sample.actual.tolist(),
-        "predicted": model.sample.fitted.tolist(),
+        "actual": _actual(model).tolist(),
+        "predicted": _shown(model, model.sample.fitted).tolist(),
         "curve": _curve(model),
     }
 
@@ -102,8 +115,8 @@ def _residuals(model: Model) -> ResidualsPlot:
         "kind": "residuals",
         "target": model.document["target"],
         "classes": _classes(model),
-        "predicted": model.sample.fitted.tolist(),
-        "residuals": (model.sample.actual - model.sample.fitted).tolist(),
+        "predicted": _shown(model, model.sample.fitted).tolist(),
+        "residuals": (_actual(model) - _shown(model, model.sample.fitted)).tolist(),
     }
 
 
@@ -114,20 +127,24 @@ def _curve(model: Model) -> Curve | None:
         return None
     design = model.design
     is_straight = model.response.link == "identity" and isinstance(design.expansion, PlainColumns)
-    line_x = np.linspace(np.nanmin(x), np.nanmax(x), 2 if is_straight else _CURVE_POINTS)
-    blocks = design.encode(Table(design.schema, line_x[:, None]), strict=False)
-    linear = np.concatenate([model.predictor.values(block) for block in blocks])
+    line_x = np.linspace(
+        np.nanmin(x), np.nanmax(x), 2 if is_straight and not model.several else _CURVE_POINTS
+    )
+    means = model.response.mean(model.per_unit(Table(design.schema, line_x[:, None])))
     field = model.design.schema.numbers[0]
     return {
         "feature": field.name,
         "type": field.type,
         "x": [None if np.isnan(value) else value for value in x.tolist()],
         "line_x": line_x.tolist(),
-        "line_y": model.response.mean(linear).tolist(),
+        "line_y": _shown(model, means).tolist(),
+        "outputs": dict(zip(model.response.output_names, means.tolist(), strict=False)),
     }
 
 
 def _classes(model: Model) -> list[str] | None:
+    if isinstance(response := model.response, SeveralClasses):
+        return ["(other)", response.output_names[response.shown]]
     labels = class_labels(model.response)
     if labels is None:
         return None

@@ -4,7 +4,9 @@ from importlib import import_module
 
 from app.solvers.losses.base import Domain, Loss, SmoothLoss
 from app.solvers.losses.logistic import Logistic
+from app.solvers.losses.multinomial import Multinomial
 from app.solvers.losses.pinball import Pinball
+from app.solvers.losses.quantiles import Quantiles
 from app.solvers.losses.squared import Squared
 from app.solvers.losses.tweedie import Tweedie
 
@@ -12,7 +14,9 @@ __all__ = [
     "Domain",
     "Logistic",
     "Loss",
+    "Multinomial",
     "Pinball",
+    "Quantiles",
     "SmoothLoss",
     "Squared",
     "Tweedie",
@@ -20,7 +24,7 @@ __all__ = [
 ]
 
 
-def loss_named(name: str, **parameters: float) -> Loss:
+def loss_named(name: str, **parameters: object) -> Loss:
     """The loss that a row of the table of families names: "pinball" is `Pinball` in pinball.py."""
     loss: Loss = getattr(import_module(f"{__name__}.{name}"), name.title())(**parameters)
     return loss

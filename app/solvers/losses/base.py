@@ -6,6 +6,10 @@ Its methods work row by row and know no weights:
     y        (rows,)                    the target
     linear   (rows,) or (fits, rows)    the linear predictor: intercept + terms · coefficients
     result   the shape of `linear`      a new array, which the caller may overwrite
+
+A loss of several *outputs*, such as classes, has a linear predictor for each. Their axis comes
+just before the last, here and in every theta: `linear` is (outputs, rows) or (fits, outputs, rows).
+Its `value` is still one number for each row.
 """
 
 from abc import ABC, abstractmethod
@@ -58,6 +62,11 @@ class Loss(ABC):
         """The targets for which the loss is defined."""
         return Domain()
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(outputs,) if there are several, and else ()."""
+        return ()
+
     @abstractmethod
     def value(self, y: Floats, linear: Floats) -> Floats:
         """Each row's loss, measured from that of a perfect prediction, as a deviance is.
@@ -66,7 +75,7 @@ class Loss(ABC):
         """
 
     @abstractmethod
-    def intercept_only(self, y: Floats, weights: Floats) -> float:
+    def intercept_only(self, y: Floats, weights: Floats) -> float | Floats:
         """The one linear predictor for all rows that has the least weighted loss."""
 
 
@@ -94,7 +103,7 @@ class SmoothLoss(Loss):
         """Both at once. A loss overrides this if the two share costly work."""
         return self.value(y, linear), self.gradient(y, linear)
 
-    def intercept_only(self, y: Floats, weights: Floats) -> float:
+    def intercept_only(self, y: Floats, weights: Floats) -> float | Floats:
         return self.link(float(np.average(y, weights=weights)))
 
     def typical_hessian(self, mean: float) -> float:
@@ -116,15 +125,22 @@ class SmoothLoss(Loss):
         sides[y == self.domain.low] = -1.0
         return sides
 
+    def gains(self, y: Floats, moves: Floats) -> Floats:
+        """How far one fit's `moves` take each row to its falling side. With none, a move loses."""
+        sides = self.falling_side(y)
+        return np.where(sides == 0, -np.abs(moves), sides * moves)
+
 
 def run_loop(
-    loop: Callable[..., None], y: Floats, linear: Floats, *arguments: float | Floats
+    loop: Callable[..., None], y: Floats, linear: Floats, *arguments: float, outputs: bool = False
 ) -> tuple[Floats, Floats]:
     """The values and the gradients that `loop(y, linear, values, gradients, *arguments)` writes.
 
-    The loop gets contiguous arrays, and all but y as (fits, rows).
+    The loop gets contiguous arrays: y, and the others with an axis of fits first. `outputs` says
+    whether `linear` has an axis of those, which the values then lack.
     """
-    by_fit = np.ascontiguousarray(linear if linear.ndim == 2 else linear[None], float)
-    values, gradients = np.empty(by_fit.shape), np.empty(by_fit.shape)
+    is_one_fit = linear.ndim == (2 if outputs else 1)
+    by_fit = np.ascontiguousarray(linear[None] if is_one_fit else linear, float)
+    values, gradients = np.empty((len(by_fit), len(y))), np.empty(by_fit.shape)
     loop(np.ascontiguousarray(y, float), by_fit, values, gradients, *arguments)
-    return (values, gradients) if linear.ndim == 2 else (values[0], gradients[0])
+    return (values[0], gradients[0]) if is_one_fit else (values, gradients)

@@ -10,12 +10,12 @@ import numpy as np
 
 from app.solvers.compiled import inlined
 
-_LOG_OF_2 = math.log(2)
+_LOG_OF_2, _ROOT_OF_2 = math.log(2), math.sqrt(2)
 _LOWEST, _HIGHEST = -708.0, 709.0  # between these, exp is a normal number
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
-_ATANH_SERIES = tuple(1 / power for power in range(33, 0, -2))
-# Added to a small whole number, this leaves it in the lowest bits, with an exponent's bias.
-_TO_EXPONENT, _MANTISSA_BITS = 2.0**52 + 1023, 52
+_ATANH_SERIES = tuple(1 / power for power in range(21, 0, -2))
+_BIAS, _MANTISSA_BITS = 1023, 52  # of a float's exponent, and below it
+_TO_EXPONENT = 2.0**_MANTISSA_BITS + _BIAS  # added to a whole number, leaves it in the lowest bits
 
 
 @inlined
@@ -33,9 +33,16 @@ def exp(x: float) -> float:
 
 @inlined
 def log1p(x: float) -> float:
-    """log(1 + x) = 2 · atanh(x / (2 + x)), by its series. Only for an x from 0 to 1."""
-    ratio, series = x / (2 + x), 0.0
+    """log(1 + x), for an x of 0 or more.
+
+    With 1 + x = 2ᵏ · m and m from √½ to √2, it is k · log(2) + 2 · atanh((m − 1) / (m + 1)).
+    """
+    exponent = np.float64((1 + x) * _ROOT_OF_2).view(np.int64) >> _MANTISSA_BITS  # biased
+    power = np.int64(exponent << _MANTISSA_BITS).view(np.float64)
+    k = np.float64(np.int32(exponent - _BIAS))
+    excess = x if k == 0 else x - (power - 1)  # 2ᵏ · (m − 1)
+    ratio, series = excess / (excess + 2 * power), 0.0
     square = ratio * ratio
     for coefficient in _ATANH_SERIES:
         series = series * square + coefficient
-    return 2 * ratio * series
+    return float(k * _LOG_OF_2 + 2 * ratio * series)

@@ -4,6 +4,7 @@ operator.py      what the rows must be able to do, wherever and however they are
 derivatives.py   the loss's gradient and Hessian, from an operator
 steps.py         the method itself, for one path of penalties
 driver.py        runs several paths side by side, so that they share passes over the rows
+stacking.py      writes a problem of several classes as one of a single output
 dense.py         the operator of a matrix in memory
 wide.py          reduces a table with more terms than rows to small problems for the driver
 separation.py    recognises a problem that has no optimum

@@ -1,12 +1,13 @@
 """The operator of a design matrix that is held in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.arrays import Floats
 from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
+from app.solvers.vectors import times_matrix
 
 # With this many terms for each row, and for each non-zero coefficient, it pays to skip the zeros.
 _WORTH_SKIPPING = 4
@@ -33,20 +34,24 @@ class DenseOperator:
         self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
     ) -> list[Products]:
         totals, values = by_row(self._predictions(thetas))
-        sums = np.concatenate([values.sum(axis=1, keepdims=True), values @ self.columns.T], axis=1)
+        sums = np.empty((*values.shape[:-1], 1 + len(self.columns)))
+        sums[..., 0], sums[..., 1:] = values.sum(axis=-1), times_matrix(values, self.columns.T)
         return list(map(Products, totals.tolist(), sums))
 
-    def grams(self, thetas: list[Floats], by_row: Callable[[Predictions], Floats]) -> list[Gram]:
-        return [self._gram(weights) for weights in by_row(self._predictions(thetas))]
+    def grams(
+        self, thetas: list[Floats], by_row: Callable[[Predictions], Iterable[Floats]]
+    ) -> list[list[Gram]]:
+        by_fit = zip(*by_row(self._predictions(thetas)), strict=True)
+        return [list(map(self._gram, diagonals)) for diagonals in by_fit]
 
     def _predictions(self, thetas: list[Floats]) -> Predictions:
         stacked = np.array(thetas)
-        betas, columns = stacked[:, 1:], self.columns
+        betas, columns = stacked[..., 1:], self.columns
         if len(columns) > _WORTH_SKIPPING * len(self.y):
-            used = np.flatnonzero(betas.any(axis=0))
+            used = np.flatnonzero(betas.any(axis=tuple(range(betas.ndim - 1))))
             if len(used) * _WORTH_SKIPPING < len(columns):
-                betas, columns = betas[:, used], columns[used]
-        linear = stacked[:, :1] + betas @ columns
+                betas, columns = betas[..., used], columns[used]
+        linear = stacked[..., :1] + times_matrix(betas, columns)
         return Predictions(self.y, self.weights[None].repeat(len(thetas), axis=0), linear)
 
     def _gram(self, weights: Floats) -> Gram:

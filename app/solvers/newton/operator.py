@@ -6,7 +6,7 @@ machines, so a vector with a value for each row never leaves the operator. The c
 function of a block's `Predictions` instead, which must be picklable.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from app.arrays import Floats
@@ -17,21 +17,21 @@ class Predictions(NamedTuple):
 
     y: Floats  # (rows,)
     weights: Floats  # (fits, rows): 0 for a row that the fit leaves out
-    linear: Floats  # (fits, rows)
+    linear: Floats  # (fits, rows), or (fits, outputs, rows)
 
 
 class RowValues(NamedTuple):
     """What a block contributes to `Operator.products`."""
 
     totals: Floats  # (fits,): these are just added up
-    values: Floats  # (fits, rows): the v of Xᵀv
+    values: Floats  # in the shape of `linear`: the v of Xᵀv
 
 
 class Products(NamedTuple):
     """One fit's sums over all the blocks."""
 
     total: float
-    by_term: Floats  # (1 + terms,): Σ v, then Xᵀv
+    by_term: Floats  # in the shape of a theta: Σ v, then Xᵀv
 
 
 class Gram(NamedTuple):
@@ -49,6 +49,10 @@ class Gram(NamedTuple):
 class Operator(Protocol):
     """Each method makes one pass over the rows. `thetas` has a theta for each fit."""
 
+    @property
+    def intercept(self) -> bool:
+        """Whether the fits have one."""
+
     def select(self, fits: list[int]) -> "Operator":
         """The operator of some of the fits."""
 
@@ -62,5 +66,7 @@ class Operator(Protocol):
     ) -> list[Products]:
         """Xᵀv for each fit, where `by_row` gives v."""
 
-    def grams(self, thetas: list[Floats], by_row: Callable[[Predictions], Floats]) -> list[Gram]:
-        """XᵀWX for each fit, where `by_row` gives the diagonal of W as (fits, rows)."""
+    def grams(
+        self, thetas: list[Floats], by_row: Callable[[Predictions], Iterable[Floats]]
+    ) -> list[list[Gram]]:
+        """XᵀWX for each fit and each W, whose diagonals `by_row` gives as (fits, rows) each."""

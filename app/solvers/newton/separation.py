@@ -26,8 +26,9 @@ def endless_direction(
 
     Only the `free` terms, which bear no penalty, can take part, and only where no bound stops them.
     """
-    unbounded = np.where(candidate[1:] > 0, penalty.high == np.inf, penalty.low == -np.inf)
-    direction = np.where(np.append(True, free & unbounded), candidate, 0.0)
+    unbounded = np.where(candidate[..., 1:] > 0, penalty.high == np.inf, penalty.low == -np.inf)
+    direction = candidate.copy()
+    direction[..., 1:][~(free & unbounded)] = 0.0
     gains = operator.predict([direction], partial(_extreme_gains, loss))
     if max(gains) > _LEAST_GAIN and min(gains) >= -_STANDING_STILL * max(gains):
         return direction
@@ -35,7 +36,5 @@ def endless_direction(
 
 
 def _extreme_gains(loss: SmoothLoss, rows: Predictions) -> list[float]:
-    """The least and the most that a row moves to its falling side. With none, any move loses."""
-    sides, moves = loss.falling_side(rows.y), rows.linear[0]
-    gains = np.where(sides == 0, -np.abs(moves), sides * moves)
+    gains = loss.gains(rows.y, rows.linear[0])
     return [gains.min(), gains.max()]

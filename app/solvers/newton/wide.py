@@ -36,15 +36,15 @@ def _screened(
     loss: SmoothLoss, operator: DenseOperator, task: NewtonTask, tolerance: float
 ) -> Solutions:
     def gradients(thetas: Floats) -> Floats:
-        return np.array([each.gradient[1:] for each in evaluate(loss, operator, list(thetas))])
+        return np.array([each.gradient[..., 1:] for each in evaluate(loss, operator, list(thetas))])
 
     def solve(working: Ints, l1s: Floats, l2s: Floats, start: Floats) -> Batch:
         places = np.append(0, 1 + working)  # in theta
         narrow = replace(operator, columns=operator.columns[working])
-        narrow_task = NewtonTask(task.penalty.select(working), l1s, l2s, start[places])
+        narrow_task = NewtonTask(task.penalty.select(working), l1s, l2s, start[..., places])
         solved = newton_paths(loss, narrow, [narrow_task], tolerance)[0]
-        thetas = np.zeros((len(l1s), len(start)))
-        thetas[:, places] = solved.thetas
+        thetas = np.zeros((len(l1s), *start.shape))
+        thetas[..., places] = solved.thetas
         return Batch(Solutions(thetas, solved.converged), gradients(thetas))
 
     return screened_path(
@@ -81,10 +81,14 @@ def _in_row_space(
         penalty=Penalty.unbounded(np.append(np.zeros(len(free)), np.ones(len(span.columns)))),
         l1s=task.l1s,
         l2s=task.l2s,
-        start=np.append(task.start[unchanged], span.rotate(task.start[1 + penalised] * roots)),
+        start=np.concatenate(
+            [task.start[..., unchanged], span.rotate(task.start[..., 1 + penalised] * roots)],
+            axis=-1,
+        ),
     )
     solved = newton_paths(loss, narrow, [narrow_task], tolerance)[0]
-    thetas = np.empty((len(task.l2s), len(task.start)))
-    thetas[:, unchanged] = solved.thetas[:, : len(unchanged)]
-    thetas[:, 1 + penalised] = span.rotate_back(solved.thetas[:, len(unchanged) :]) / roots
-    return Solutions(thetas, solved.converged)
+    found = solved.thetas.reshape(-1, solved.thetas.shape[-1])  # each output as a fit of its own
+    thetas = np.empty((len(found), 1 + len(factors)))
+    thetas[:, unchanged] = found[:, : len(unchanged)]
+    thetas[:, 1 + penalised] = span.rotate_back(found[:, len(unchanged) :]) / roots
+    return Solutions(thetas.reshape(len(task.l2s), *task.start.shape), solved.converged)

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from app.training.data.splits import Fold, Spans, Split
 from app.training.parallel.threads import CORES, spread
 
 SAMPLE_ROWS = 10_000
+_SAMPLE_CELLS = 100_000  # rows × classes, which a search keeps for each alpha
 _FEW_SLOTS = 100  # their cross-products are cheap, however few the rows
 _MOST_KEPT_PARTS = 32  # beyond so many folds, each one's moments are summed when they are needed
 _ALWAYS_KEPT_CELLS = 1 << 22
@@ -33,6 +34,13 @@ _ROUNDED_LOG_ODDS = 2.0**-10
 def is_wide(layout: SlotLayout, split: Split) -> bool:
     """Whether the rows themselves are smaller than the slots' cross-products would be."""
     return layout.slots > max(split.train_rows, _FEW_SLOTS)
+
+
+class ClassSizes(NamedTuple):
+    """Each is (classes,)."""
+
+    weights: Floats
+    rows: Floats
 
 
 class Dataset(ABC):
@@ -63,8 +71,9 @@ class Dataset(ABC):
         split, slots = self.split, self.layout.slots
         parts, cells = split.test_part, slots if self.wide else slots**2
         by_part = 1 < parts <= _MOST_KEPT_PARTS and self._can_keep(parts * cells)
+        sampled = min(SAMPLE_ROWS, _SAMPLE_CELLS // (len(self.layout.target.classes) or 1))
         first_pass = _FirstPass(
-            slots, not self.wide, split.test_part, by_part, split.train_rows, split.test_rows
+            slots, not self.wide, parts, by_part, split.train_rows, split.test_rows, sampled
         )
         ends = range(parts + 2) if by_part else (0, parts, parts + 1)
         moments, pieces = self.sum(first_pass, tuple(pairwise(ends)), not self.wide)
@@ -81,6 +90,16 @@ class Dataset(ABC):
         weights, rows = self.sum(summarise, self.split.whole.training)
         mean: Floats = weights / rows
         return mean
+
+    def class_sizes(self, fold: Fold) -> ClassSizes:
+        """Among the fold's training rows."""
+        sizes = sum(self._class_sizes[:, first:stop].sum(axis=1) for first, stop in fold.training)
+        return ClassSizes(*np.asarray(sizes))
+
+    @cached_property
+    def _class_sizes(self) -> Floats:
+        summarise = partial(_sizes_by_class, self.split.test_part, len(self.layout.target.classes))
+        return self.sum(summarise, self.split.whole.training)
 
     def kept_moments(self, part: int) -> Moments | None:
         return self._by_part.get(part)
@@ -111,11 +130,12 @@ class _FirstPass:
     by_part: bool
     train_rows: int
     test_rows: int
+    sampled: int  # about so many rows of each of the two
 
     def __call__(self, rows: Rows) -> tuple[dict[int, Moments], list[Rows]]:
         part = int(rows.parts[0])
         available = self.test_rows if part == self.test_part else self.train_rows
-        sample = rows if available <= SAMPLE_ROWS else rows.random_share(SAMPLE_ROWS / available)
+        sample = rows if available <= self.sampled else rows.random_share(self.sampled / available)
         if part == self.test_part:
             return {}, [sample]
         return {part if self.by_part else 0: measure(rows, self.slots, self.crossed)}, [sample]
@@ -126,6 +146,13 @@ def _weights_by_part(parts: int, rows: Rows) -> Floats:
     return np.array(
         [np.bincount(rows.parts, values, parts) for values in (rows.sent_weights, None)]
     )
+
+
+def _sizes_by_class(parts: int, classes: int, rows: Rows) -> Floats:
+    """(2, parts, classes): the weight of each, and its count of rows."""
+    places = rows.parts * classes + rows.y.astype(np.intp)
+    sums = [np.bincount(places, values, parts * classes) for values in (rows.weights, None)]
+    return np.reshape(sums, (2, parts, classes))
 
 
 def _block_rows(layout: SlotLayout, crossed: bool) -> int:

@@ -84,7 +84,10 @@ def _dataset(table: TrainingTable, layout: SlotLayout) -> Dataset:
     cells = len(split.parts) * layout.row_cells
     most_held = limits.MAX_DENSE_CELLS if len(table.placements) == 1 else _HELD_CELLS
     as_sent = len(table.placements) == 1 and isinstance(layout.expansion, PlainColumns)
-    if chunks.remote or (cells > most_held and not as_sent):
+    streamed = chunks.remote or (cells > most_held and not as_sent)
+    solved_terms = layout.slots if streamed else min(layout.slots, split.train_rows)
+    limits.check_class_terms(len(layout.target.classes), solved_terms, streamed)
+    if streamed:
         limits.check_terms(layout.slots, streamed=True)
         return Streamed(layout, split, chunks, table.placements)
     if is_wide(layout, split):

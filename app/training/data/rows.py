@@ -2,9 +2,11 @@
 
     slots = numbers (shifted, and 0 in a gap) | a flag for each number with gaps | levels
 
-`slot_coefficients` are (fits, slots + 1): a coefficient for each slot, and then a constant.
+`slot_coefficients` are (fits, slots + 1): a coefficient for each slot, and then a constant. With
+several outputs they are (fits, outputs, slots + 1), and what follows from them has that axis too.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -78,21 +80,23 @@ class Rows(NamedTuple):
     def predict(self, slot_coefficients: Floats) -> Floats:
         """(fits, rows): the linear predictors."""
         width = self.dense.shape[1]
-        linear: Floats = slot_coefficients[:, :width] @ self.dense.T
-        linear += slot_coefficients[:, -1:]
+        by_fit = slot_coefficients.reshape(-1, slot_coefficients.shape[-1])
+        linear: Floats = by_fit[:, :width] @ self.dense.T
+        linear += by_fit[:, -1:]
         if self.levels.size:
-            loops.add_level_effects(self.levels, slot_coefficients[:, width:], linear)
-        return linear
+            loops.add_level_effects(self.levels, by_fit[:, width:], linear)
+        return linear.reshape(*slot_coefficients.shape[:-1], self.size)
 
     def sum_slots(self, values: Floats, slots: int) -> Floats:
         """The transpose of `predict`: from (fits, rows) to Σ value · slot, and then Σ value."""
-        width = self.dense.shape[1]
-        sums = np.zeros((len(values), slots + 1))
-        sums[:, :width] = values @ self.dense
-        sums[:, -1] = values.sum(axis=1)
+        width, leading = self.dense.shape[1], values.shape[:-1]
+        by_fit = values.reshape(math.prod(leading), self.size)
+        sums = np.zeros((len(by_fit), slots + 1))
+        sums[:, :width] = by_fit @ self.dense
+        sums[:, -1] = by_fit.sum(axis=1)
         if self.levels.size:
-            loops.sum_by_level(self.levels, values, sums[:, width:])
-        return sums
+            loops.sum_by_level(self.levels, by_fit, sums[:, width:])
+        return sums.reshape(*leading, slots + 1)
 
     def as_sparse(self, slots: int) -> sparse.csr_array:
         """(rows, slots + 1): the slots, and last a 1 for the constant."""

@@ -68,7 +68,7 @@ class Split(NamedTuple):
 
 
 class Classes(NamedTuple):
-    """A classification's target, with the 0 or 1 of each row."""
+    """A classification's target, with the y of each row."""
 
     target: Target
     y: Ints
@@ -89,7 +89,9 @@ def split_rows(
         among_training = np.unique_inverse(ranks[train]).inverse_indices
         count, folds = (_time_folds if by_time else _group_folds)(among_training, options)
         if classes is not None and options.folds is None:
-            count, folds = _after_both_classes(count, folds, classes.y[train])
+            count, folds = _after_all_classes(
+                count, folds, classes.y[train], len(classes.target.classes)
+            )
     elif classes is not None:
         count, folds = _class_folds(classes.target, classes.y[train], options)
     else:
@@ -174,19 +176,20 @@ def _time_folds(times: Ints, options: CvOptions) -> tuple[int, Ints]:
     return count + 1, np.maximum(count - (distinct - 1 - times) // run, 0)
 
 
-def _after_both_classes(count: int, folds: Ints, y: Ints) -> tuple[int, Ints]:
-    """Joins the first runs of time until they hold both classes, if two folds then remain."""
-    start = max(int(folds[y == label].min(initial=count)) for label in (0, 1))
+def _after_all_classes(count: int, folds: Ints, y: Ints, classes: int) -> tuple[int, Ints]:
+    """Joins the first runs of time until they hold all classes, if two folds then remain."""
+    start = max(int(folds[y == label].min(initial=count)) for label in range(classes))
     if count - start < 3:
         return count, folds
     return count - start, np.maximum(folds - start, 0)
 
 
 def _class_folds(target: Target, y: Ints, options: CvOptions) -> tuple[int, Ints]:
-    """`StratifiedKFold`. By default there are no more folds than the rarer class has rows."""
+    """`StratifiedKFold`. By default there are no more folds than the rarest class has rows."""
     count = _fold_count(options, len(y), f"{len(y)} training rows")
-    rare = 1 if 2 * np.count_nonzero(y) < len(y) else 0
-    members = int(np.count_nonzero(y == rare))
+    sizes = [int(np.count_nonzero(y == label)) for label in range(len(target.classes))]
+    members = min(sizes)
+    rare = sizes.index(members)
     if options.folds is None:
         count = max(min(count, members), 2)
     if members < (2 if options.folds == "loo" else count):

@@ -15,15 +15,22 @@ from app.tables.table import Category, Schema, Table
 from app.training.data.chunks import Chunks
 from app.training.data.roles import Roles
 from app.training.data.row_sample import RowSample, sample_size
-from app.training.limits import LARGEST, SMALLEST
+from app.training.limits import LARGEST, MAX_CLASSES, SMALLEST
 from app.training.parallel.threads import spread
 
 _ROWS_FOR_A_MEDIAN = 16
 _ROWS_FOR_CLASSES = 200  # more than two values among these settle that there are more than two
-_CLASSES_SHOWN = 10
 _WORTH_THREADS = 1 << 20  # cells
 
 Column = Category | Floats
+
+
+@dataclass(frozen=True)
+class TargetRules:
+    """What the named models ask of the target."""
+
+    domains: Mapping[ModelName, Domain]  # of those that take only some numbers
+    are_classes: bool  # even if its values are numbers
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class ChunkStatistics:
     lowest: Floats
     highest: Floats
     medians: Floats  # of a few rows only
-    target_values: Counter[str | float]  # only some of them if they are many
+    target_values: Counter[str | float]  # only some of them, unless they may be classes
     keys: dict[str, Column]  # the kept rows' groups, times and clusters, by column
 
 
@@ -104,13 +111,13 @@ def table_statistics(
     chunks: Chunks,
     roles: Roles,
     missing: str,
-    domains: Mapping[ModelName, Domain],
+    rules: TargetRules,
     first_rows: Sequence[int],
 ) -> TableStatistics:
-    """Also refuses a table that cannot be trained on, or whose target is outside the `domains`."""
+    """Also refuses a table that cannot be trained on, or whose target breaks the `rules`."""
     found, rows_before = [], 0
     sample: RowSample | None = None
-    for chunk, own in chunks.map(partial(_with_sample, roles, missing, domains), first_rows):
+    for chunk, own in chunks.map(partial(_with_sample, roles, missing, rules), first_rows):
         sample = own if sample is None else sample.joined(own, sample_size(chunk.schema))
         if fault := chunk.fault:
             row = rows_before + fault.row
@@ -150,15 +157,15 @@ def _has_gap(table: Table, names: list[str]) -> Bools:
 
 
 def _with_sample(
-    roles: Roles, missing: str, domains: Mapping[ModelName, Domain], table: Table, first_row: int
+    roles: Roles, missing: str, rules: TargetRules, table: Table, first_row: int
 ) -> tuple[ChunkStatistics, RowSample]:
     """The sample keeps rows with gaps, which new tables will have whatever `missing` is."""
-    statistics = _chunk_statistics(roles, missing, domains, table)
+    statistics = _chunk_statistics(roles, missing, rules, table)
     return statistics, RowSample.of(table, kept_rows(table, roles, "mean"), first_row)
 
 
 def _chunk_statistics(
-    roles: Roles, missing: str, domains: Mapping[ModelName, Domain], table: Table
+    roles: Roles, missing: str, rules: TargetRules, table: Table
 ) -> ChunkStatistics:
     fields = table.schema.by_name
     if roles.weights and fields[roles.weights].type == "category":
@@ -173,12 +180,12 @@ def _chunk_statistics(
         schema=table.schema,
         rows=table.rows,
         kept=int(np.count_nonzero(kept)),
-        fault=next(_faults(table, roles, missing, domains, kept), None),
+        fault=next(_faults(table, roles, missing, rules.domains, kept), None),
         gaps=gaps,
         lowest=lowest,
         highest=highest,
         medians=rough_medians(table.numbers, kept),
-        target_values=_some_values(_column(table, roles.target, kept)),
+        target_values=_some_values(_column(table, roles.target, kept), rules.are_classes),
         keys={name: _column(table, name, kept) for name in _key_columns(roles)},
     )
 
@@ -249,15 +256,17 @@ def rough_medians(numbers: Floats, kept: Bools) -> Floats:
     return medians
 
 
-def _some_values(target: Column) -> Counter[str | float]:
+def _some_values(target: Column, are_classes: bool) -> Counter[str | float]:
+    """If there are too many classes, one more than may be."""
     values = target.codes if isinstance(target, Category) else target
-    if len(set(values[:_ROWS_FOR_CLASSES].tolist())) > 2:
+    may_be_classes = are_classes or isinstance(target, Category)
+    if not may_be_classes and len(set(values[:_ROWS_FOR_CLASSES].tolist())) > 2:
         values = values[:_ROWS_FOR_CLASSES]
     found = np.unique_counts(values)
-    distinct = found.values[:_CLASSES_SHOWN].tolist()
+    distinct = found.values[: MAX_CLASSES + 1].tolist()
     if isinstance(target, Category):
         distinct = [target.levels[code] for code in distinct]
-    return Counter(dict(zip(distinct, found.counts[:_CLASSES_SHOWN].tolist(), strict=True)))
+    return Counter(dict(zip(distinct, found.counts.tolist(), strict=False)))
 
 
 def _no_rows(rows: int, roles: Roles, missing: str) -> InvalidError:

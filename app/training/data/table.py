@@ -17,7 +17,7 @@ from app.tables.places import JoinedRowMap
 from app.tables.table import Map, Schema, Table
 from app.training.data.chunks import Chunks
 from app.training.data.formula_roles import open_by_formula
-from app.training.data.losses import target_domains
+from app.training.data.losses import target_rules
 from app.training.data.opening import open_table
 from app.training.data.ranks import group_ranks, time_ranks
 from app.training.data.roles import Roles
@@ -65,7 +65,7 @@ def training_table(
     progress.stage(0.08 if chunks.in_memory else 0.3, one_pass=True)
     with opened.row_map.locating():
         statistics = table_statistics(
-            chunks, roles, options.missing, target_domains(options), opened.row_map.starts
+            chunks, roles, options.missing, target_rules(options), opened.row_map.starts
         )
 
     features = Schema(tuple(statistics.schema.by_name[name] for name in roles.features))

@@ -13,11 +13,13 @@ from app.contract.families import FAMILIES
 from app.contract.options import CvOptions, FitOptions
 from app.design.functions import Variable
 from app.errors import InvalidError
-from app.model.response import Amount, Response, TwoClasses
+from app.model.response import Amount, Classes, Response, TwoClasses
+from app.model.several import SeveralClasses
 from app.tables.names import level_text, sort_levels
 from app.tables.table import Field, Table
 from app.training.data.roles import Roles
 from app.training.data.statistics import TableStatistics
+from app.training.limits import MAX_CLASSES
 
 
 class Observed(NamedTuple):
@@ -50,7 +52,7 @@ class Target:
     @property
     def classes(self) -> list[Label]:
         """None for an amount."""
-        return self.response.classes if isinstance(self.response, TwoClasses) else []
+        return self.response.classes if isinstance(self.response, Classes) else []
 
     @property
     def transform(self) -> str | None:
@@ -70,8 +72,8 @@ class Target:
         return Observed(y / exposures, row_weights * exposures, exposures)
 
     def class_name(self, y: int) -> str:
-        """For messages: the class that y = 0 or y = 1 stands for."""
-        assert isinstance(self.response, TwoClasses)
+        """For messages: the class that this y stands for."""
+        assert isinstance(self.response, Classes)
         return repr(self.response.labels[y])
 
     @property
@@ -85,6 +87,12 @@ class Target:
         )
 
 
+def asks_for_classes(options: FitOptions | CvOptions) -> bool:
+    """Whether the options say so. Under `auto` the target may still turn out to hold classes."""
+    by_model = any(FAMILIES[model].predicts == "class" for model in options.named_models)
+    return by_model or options.positive is not None
+
+
 def choose_target(
     variable: Variable, roles: Roles, statistics: TableStatistics, options: FitOptions | CvOptions
 ) -> Target:
@@ -92,7 +100,7 @@ def choose_target(
     name = variable.column
     field, values = statistics.schema.by_name[name], statistics.target_values
     models = options.named_models
-    asked = options.positive is not None or any(FAMILIES[m].predicts == "class" for m in models)
+    asked = asks_for_classes(options)
     linked = [model for model in models if FAMILIES[model].link != "identity"]
     if variable.functions:
         if asked:
@@ -105,12 +113,16 @@ def choose_target(
             )
             raise InvalidError("invalid_formula", detail, "formula", name)
     elif asked or (not models and field.type == "category"):
-        return Target(_two_classes(field, values, options.positive), variable)
+        return Target(_classes(field, values, options.positive), variable)
     elif not models and len(values) == 2:
         guessed = field.type != "boolean" and set(values) != {0, 1}
-        return Target(_two_classes(field, values, None), variable, guessed=guessed)
+        return Target(_classes(field, values, None), variable, guessed=guessed)
     if field.type == "category":
-        fix = "Set model to logistic." if len(values) == 2 else "Choose a number column."
+        fix = (
+            "Set model to logistic."
+            if 2 <= len(values) <= MAX_CLASSES
+            else "Choose a number column."
+        )
         detail = f"The target {name!r} is text, such as {next(iter(values))!r:.80}. {fix}"
         raise InvalidError("text_target", detail, "target", name)
     at = statistics.schema.positions[name]
@@ -121,15 +133,33 @@ def choose_target(
     return Target(response, variable, shift, lowest, highest, transformable=not linked)
 
 
-def _two_classes(field: Field, values: Counter[str | float], positive: Label | None) -> TwoClasses:
+def _classes(field: Field, values: Counter[str | float], positive: Label | None) -> Classes:
     labels = _labels(field, values)
-    if len(labels) != 2:
-        code = "one_class" if len(labels) == 1 else "too_many_classes"
-        count = "only one class" if len(labels) == 1 else "more than two classes, among them"
+    if len(labels) == 1:
         detail = (
-            f"Logistic regression needs two classes; {field.name!r} has {count}: {labels!r:.300}."
+            f"Logistic regression needs two classes or more; {field.name!r} has only one class: "
+            f"{labels!r:.300}."
         )
-        raise InvalidError(code, detail, "target", field.name)
+        raise InvalidError("one_class", detail, "target", field.name)
+    has_fractions = any(isinstance(value, float) and not value.is_integer() for value in values)
+    if len(labels) > MAX_CLASSES or (len(labels) > 2 and has_fractions):
+        count = (
+            "amounts, not classes" if has_fractions else f"over {MAX_CLASSES} classes, the limit"
+        )
+        fix = "Use a model such as ridge" if has_fractions else "Merge the rare ones"
+        detail = (
+            f"{field.name!r} holds {count}, among them {labels[:5]!r:.300}. {fix}, or choose "
+            "another target."
+        )
+        raise InvalidError("too_many_classes", detail, "target", field.name)
+    if len(labels) > 2:
+        if positive is None:
+            return SeveralClasses(field, classes=labels)
+        detail = (
+            f"positive is for two classes, and {field.name!r} has {len(labels)}: {labels!r:.300}. "
+            "Leave it out to predict them all."
+        )
+        raise InvalidError("too_many_classes", detail, "positive", field.name)
     if positive is None:
         return TwoClasses(field, classes=labels, positive=labels[-1])
     for spelling in (level_text, _any_case, _as_number):

@@ -90,6 +90,9 @@ class Terms:
 
     def slot_coefficients(self, thetas: Floats) -> Floats:
         """From (fits, 1 + terms) to the (fits, slots + 1) that predict the same."""
+        if thetas.ndim > 2:
+            by_output = self.slot_coefficients(thetas.reshape(-1, thetas.shape[-1]))
+            return by_output.reshape(*thetas.shape[:-1], -1)
         slopes = thetas[:, 1:] / self.scale
         coefficients = np.zeros((len(thetas), self.layout.slots + 1))
         coefficients[:, self.slots] = slopes

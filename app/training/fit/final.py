@@ -8,7 +8,9 @@ import numpy as np
 from app.arrays import Floats
 from app.contract.documents import Metrics
 from app.contract.families import FAMILIES, Family, ModelName
+from app.design.products import Products
 from app.model.metrics import Meter, Tally
+from app.model.response import Response
 from app.solvers.losses import Loss, SmoothLoss, Squared
 from app.solvers.quadratic.least_squares import LeastSquares, least_squares
 from app.training.data.rows import Rows
@@ -19,7 +21,7 @@ from app.training.fit.engines.squared import FINAL_OLS_CONDITION, FOLD_CONDITION
 from app.training.fit.optimality import Measurement, is_optimal
 from app.training.fit.problem import Problem
 from app.training.fit.problems import Problems
-from app.training.fit.units import in_own_units, model_meter, smears
+from app.training.fit.units import in_own_units, model_meter, model_response, smears
 
 
 class Request(NamedTuple):
@@ -50,9 +52,9 @@ class Fit(NamedTuple):
 
     request: Request
     problem: Problem
-    theta: Floats  # (1 + terms,)
+    theta: Floats  # (1 + terms,), or (outputs, 1 + terms)
     plain: Problem  # the same rows, coded as for a fit without a penalty
-    structure: LeastSquares | None  # of `plain`: its inverse and collinearities; None if wide
+    structure: LeastSquares | None  # of `plain`, if `_has_structure`: its inverse and null space
     omission: Omission | None  # of collinear terms, if nothing else settles their share
     objective: float
     loss: float  # the objective without the penalty
@@ -63,9 +65,16 @@ class Fit(NamedTuple):
 
     @property
     def slot_coefficients(self) -> Floats:
-        """The slot coefficients, (slots + 1,)."""
+        """(slots + 1,), or (outputs, slots + 1)."""
         slot_coefficients: Floats = self.problem.terms.slot_coefficients(self.theta[None])[0]
         return slot_coefficients
+
+    @property
+    def response(self) -> Response:
+        """What it predicts, but for any transform of the target."""
+        return model_response(
+            self.problem.data.layout.target, self.request.family, self.request.loss
+        )
 
     @property
     def unconstrained(self) -> bool:
@@ -83,14 +92,15 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     is_ols = isinstance(engine.loss, Squared) and not request.penalised
     is_free = not (request.penalised or problem.penalty.bounded)
     structure, omission = None, None
-    if not data.wide:
+    thetas = np.atleast_2d(theta)  # a view, with a row for each output
+    if _has_structure(problem, request):
         max_condition = FINAL_OLS_CONDITION if is_ols else FOLD_CONDITION
         structure = least_squares(plain, np.zeros(plain.size), max_condition)
         if is_free and plain.size + plain.setting.intercept <= data.split.train_rows:
             omission = choose_omitted(plain, structure.null)
-            theta[1:] = omission.apply(theta[1:])
+            thetas[:, 1:] = omission.apply(thetas[:, 1:].T).T
         elif is_free:  # the shortest of the equally good solutions
-            theta[1:] -= structure.null @ (theta[1:] @ structure.null)
+            thetas[:, 1:] -= thetas[:, 1:] @ structure.null @ structure.null.T
 
     slot_coefficients = problem.terms.slot_coefficients(theta[None])
     smear = smears(problem, request.family, slot_coefficients, exact=True)
@@ -100,14 +110,18 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     assess = partial(_assess, meter, engine.loss, slot_coefficients, data.split.test_part)
     sums = data.sum(assess, ((0, data.split.test_part), *problem.fold.validation))
     loss = float(sums["loss"])
-    objective = loss + problem.penalty.value(theta[1:], l1, l2)
+    objective = loss + sum(problem.penalty.value(beta, l1, l2) for beta in thetas[:, 1:])
 
     # The simplex method brings its own proof. Under a smooth loss the rows have the last word.
     if isinstance(engine.loss, SmoothLoss):
         gradient = problem.terms.products(sums["gradient"])
         hessian_size = engine.loss.typical_hessian(problem.y_mean)
-        measurement = Measurement(theta, l1, l2, loss, gradient, hessian_size)
-        converged = is_optimal(problem, measurement, plain, structure)
+        converged = all(
+            is_optimal(
+                problem, Measurement(own, l1, l2, loss, slope, hessian_size), plain, structure
+            )
+            for own, slope in zip(thetas, np.atleast_2d(gradient), strict=True)
+        )
         if is_ols and is_free and structure is not None:
             theta = _refined(problem, theta, gradient, structure)
             if omission is not None:
@@ -128,6 +142,18 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     )
 
 
+def _has_structure(problem: Problem, request: Request) -> bool:
+    """A wide table has none. Nor have penalised curves, whose pieces overlap by design."""
+    expansion = problem.data.layout.expansion
+    if problem.data.wide:
+        return False
+    if not (
+        request.penalised and problem.penalty.factors.any() and isinstance(expansion, Products)
+    ):
+        return True
+    return not any(feature.sizes_itself for feature in expansion.features)
+
+
 def _assess(
     meter: Meter, loss: Loss, slot_coefficients: Floats, test_part: int, rows: Rows
 ) -> Tally:
@@ -139,7 +165,7 @@ def _assess(
     if not isinstance(loss, SmoothLoss):
         return {"train": metrics, "loss": loss.value(rows.y, linear[0]) @ rows.weights}
     values, gradients = loss.value_and_gradient(rows.y, linear)
-    by_slot = rows.sum_slots(gradients * rows.weights, slot_coefficients.shape[1] - 1)
+    by_slot = rows.sum_slots(gradients * rows.weights, slot_coefficients.shape[-1] - 1)
     return {"train": metrics, "loss": values[0] @ rows.weights, "gradient": by_slot[0]}
 
 

@@ -4,7 +4,7 @@ The rows know only slots. So each theta is turned into slot coefficients before 
 sums over the slots are turned into sums over each fold's own terms after it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,12 +23,12 @@ from app.training.fit.problem import Problem
 class _Predictor:
     """What a block of rows needs to know of the fits. It travels to wherever the block is."""
 
-    slot_coefficients: Floats  # (fits, slots + 1)
+    slot_coefficients: Floats  # (fits, slots + 1), or with an axis of outputs between those
     folds: list[Fold]
 
     @property
     def slots(self) -> int:
-        return int(self.slot_coefficients.shape[1]) - 1
+        return int(self.slot_coefficients.shape[-1]) - 1
 
     def predictions(self, rows: Rows) -> Predictions:
         linear = rows.predict(self.slot_coefficients)
@@ -36,7 +36,7 @@ class _Predictor:
         left_out = np.array([(fold.held, fold.resume) for fold in self.folds], np.int32)
         for fit, (start, stop) in enumerate(rows.parts.searchsorted(left_out).tolist()):
             # A row that is left out must not overflow either: 0 times infinity is not 0.
-            weights[fit, start:stop] = linear[fit, start:stop] = 0.0
+            weights[fit, start:stop] = linear[fit, ..., start:stop] = 0.0
         return Predictions(rows.y, weights, linear)
 
 
@@ -45,6 +45,10 @@ class FoldOperator:
     """Has a fit for each problem. They must all be of one dataset."""
 
     problems: list[Problem]
+
+    @property
+    def intercept(self) -> bool:
+        return self.problems[0].setting.intercept
 
     def select(self, fits: list[int]) -> "FoldOperator":
         return FoldOperator([self.problems[fit] for fit in fits])
@@ -63,9 +67,14 @@ class FoldOperator:
             for fit, problem in enumerate(self.problems)
         ]
 
-    def grams(self, thetas: list[Floats], by_row: Callable[[Predictions], Floats]) -> list[Gram]:
-        by_fit = self._sum(partial(_slot_moments, by_row), thetas, crossed=True)
-        return [_gram(problem, by_fit[fit]) for fit, problem in enumerate(self.problems)]
+    def grams(
+        self, thetas: list[Floats], by_row: Callable[[Predictions], Iterable[Floats]]
+    ) -> list[list[Gram]]:
+        by_diagonal = self._sum(partial(_slot_moments, by_row), thetas, crossed=True)
+        return [
+            [_gram(problem, by_fit[fit]) for by_fit in by_diagonal]
+            for fit, problem in enumerate(self.problems)
+        ]
 
     def _sum(
         self,
@@ -96,14 +105,17 @@ def _slot_products(
 
 
 def _slot_moments(
-    by_row: Callable[[Predictions], Floats], predictor: _Predictor, rows: Rows
-) -> dict[int, Moments]:
-    """For each fit that has any of these rows."""
-    return {
-        fit: measure(rows._replace(weights=weights), predictor.slots)
-        for fit, weights in enumerate(by_row(predictor.predictions(rows)))
-        if weights.any()
-    }
+    by_row: Callable[[Predictions], Iterable[Floats]], predictor: _Predictor, rows: Rows
+) -> tuple[dict[int, Moments], ...]:
+    """For each diagonal, and each fit that has any of these rows."""
+    return tuple(
+        {
+            fit: measure(rows._replace(weights=weights), predictor.slots)
+            for fit, weights in enumerate(diagonal)
+            if weights.any()
+        }
+        for diagonal in by_row(predictor.predictions(rows))
+    )
 
 
 def _gram(problem: Problem, moments: Moments) -> Gram:

@@ -32,10 +32,10 @@ def loss_hessian(
     With a link it is the *expected* Hessian, in which each y is its own prediction.
     """
     by_row = partial(_row_hessians, loss, expected_under)
-    gram = FoldOperator([problem]).grams([theta], by_row)[0]
+    gram = FoldOperator([problem]).grams([theta], by_row)[0][0]
     return LossHessian(gram.weight, gram.mean, gram.matrix)
 
 
-def _row_hessians(loss: SmoothLoss, expected_under: Link | None, rows: Predictions) -> Floats:
+def _row_hessians(loss: SmoothLoss, expected_under: Link | None, rows: Predictions) -> list[Floats]:
     y = rows.y if expected_under is None else INVERSE_LINKS[expected_under](rows.linear[0])
-    return rows.weights * loss.hessian(y, rows.linear)
+    return [rows.weights * loss.hessian(y, rows.linear)]

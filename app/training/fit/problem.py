@@ -106,6 +106,11 @@ class Problem:
         """What least squares measures y from: its mean, or without an intercept its true zero."""
         return self.y_mean if self.setting.intercept else -self.data.layout.target.shift
 
+    def effects(self, theta: Floats) -> Floats:
+        """How far each term moves a linear predictor, (terms,): the most over any outputs."""
+        effects: Floats = np.abs(np.atleast_2d(theta)[:, 1:]).max(axis=0) * self.terms.sizes
+        return effects
+
     def cross_products(self, moments: Moments) -> Floats:
         """Those of the terms, (terms, terms), from the slots' `moments` under any weights.
 

@@ -1,7 +1,5 @@
 """The errors for a problem that has no finite solution, in the words of its kind of target."""
 
-import numpy as np
-
 from app.arrays import Floats
 from app.errors import InvalidError
 from app.training.fit.problem import Problem
@@ -11,26 +9,30 @@ _LEAST_PART = 1e-3  # of the largest effect: a column with less is not named
 
 def target_at_an_end(problem: Problem) -> InvalidError:
     """Every training row has the same target, which only an infinite intercept would predict."""
-    target, is_whole = problem.data.layout.target, problem.fold == problem.data.split.whole
-    rows = "The training rows" if is_whole else "A fold's training rows"
+    target = problem.data.layout.target
     if target.classes:
-        absent = target.class_name(1 - round(problem.y_mean))
-        detail = (
-            f"{rows} have no row of the class {absent}, which is too rare "
-            "for this split. Use fewer folds or another test_size, or add rows of that class."
-        )
-        return InvalidError("rare_class", detail, column=target.field.name)
+        return absent_class(problem, 1 - round(problem.y_mean))
     detail = (
-        f"{rows} all have a target of {problem.y_mean:g}, which this model cannot predict. "
-        "Use fewer folds or another test_size, or add rows with other values."
+        f"{_rows(problem)} all have a target of {problem.y_mean:g}, which this model cannot "
+        "predict. Use fewer folds or another test_size, or add rows with other values."
     )
     return InvalidError("separation", detail, column=target.field.name)
+
+
+def absent_class(problem: Problem, y: int) -> InvalidError:
+    """No training row has the class of this y."""
+    target = problem.data.layout.target
+    detail = (
+        f"{_rows(problem)} have no row of the class {target.class_name(y)}, which is too rare "
+        "for this split. Use fewer folds or another test_size, or add rows of that class."
+    )
+    return InvalidError("rare_class", detail, column=target.field.name)
 
 
 def separation(problem: Problem, direction: Floats) -> InvalidError:
     """The loss falls for ever as theta moves in `direction`."""
     terms, layout = problem.terms, problem.data.layout
-    effects = np.abs(direction[1:]) * terms.sizes
+    effects = problem.effects(direction)
     names = layout.columns_of(terms.slots[effects > _LEAST_PART * effects.max()])
     cause = f"The classes are separated, wholly or in part, by {names!r:.300}"
     if not layout.target.classes:
@@ -43,3 +45,8 @@ def separation(problem: Problem, direction: Floats) -> InvalidError:
         "Add a penalty: set alpha above 0, or use /cv."
     )
     return InvalidError("separation", detail, "alpha", names[0])
+
+
+def _rows(problem: Problem) -> str:
+    is_whole = problem.fold == problem.data.split.whole
+    return "The training rows" if is_whole else "A fold's training rows"

@@ -10,7 +10,8 @@ from app.arrays import Floats
 from app.contract.families import Family
 from app.design.transforms import TRANSFORMS
 from app.model.metrics import Meter
-from app.model.response import Response, amount_of, by_log_link
+from app.model.response import Response, by_log_link
+from app.model.response_kinds import amount_of
 from app.solvers.losses import Loss
 from app.training.data.chunks import total
 from app.training.data.dataset import Dataset
@@ -21,7 +22,8 @@ from app.training.fit.problem import Problem
 
 def loss_parameters(family: Family, loss: Loss) -> dict[str, Any]:
     """As a model's `params` hold them."""
-    return {name: getattr(loss, name) for name in family.parameters}
+    values = {name: getattr(loss, name) for name in family.parameters}
+    return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
 
 
 def model_response(target: Target, family: Family, loss: Loss) -> Response:

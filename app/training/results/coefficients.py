@@ -89,6 +89,8 @@ class Translation:
 
     def slopes(self, thetas: Floats) -> Floats:
         """Of every slot, in the units sent. Dividing by a scale must not step over a bound."""
+        if thetas.ndim > 2:
+            return np.array(list(map(self.slopes, thetas)))
         terms, as_sent = self.problem.terms, self.problem.setting.penalty
         low, high = as_sent.low, as_sent.high
         slopes = np.zeros((len(thetas), len(low)))
@@ -111,8 +113,9 @@ class Translation:
         return float(baseline - slopes @ self.problem.terms.means_as_sent) if has_one else 0.0
 
     def path(self, alphas: Floats, slopes: Floats) -> Path:
-        """From the `slopes` (alphas, slots)."""
-        used = np.asarray(slopes.any(axis=0))[self.named]
+        """From the `slopes`, (alphas, slots) or (alphas, outputs, slots)."""
+        used = np.asarray(slopes.any(axis=tuple(range(slopes.ndim - 1))))[self.named]
         names = [name for name, kept in zip(self.names, used.tolist(), strict=True) if kept]
         slots = self.named[used]
-        return Path(alphas, names, slopes.T[slots], self.problem.terms.deviations[slots])
+        by_term = np.ascontiguousarray(np.moveaxis(slopes[..., slots], 0, -1))
+        return Path(alphas, names, by_term, self.problem.terms.deviations[slots])

@@ -4,31 +4,25 @@ With H the Hessian of the weighted loss over θ and R any matrix with R·Rᵀ = 
 
     covariance = R · middle · Rᵀ
 
-The classical middle is the dispersion times the identity, and its H is the expected Hessian. The
-sandwich's (White, 1980; Liang and Zeger, 1986)
-is Σ s·sᵀ over rows or clusters, where s = Rᵀ · gradient is their score.
+The classical middle is the dispersion times the identity, and its H is the expected Hessian.
+sandwich.py has the others, and noise.py what they need to know of the rows' errors.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy import sparse
+from scipy.linalg import helmert
 
 from app.arrays import Floats
 from app.contract.documents import StandardErrors
 from app.contract.options import TrainOptions
-from app.solvers.losses import SmoothLoss, Squared
-from app.training.data.moments import Moments, measure
-from app.training.data.rows import Rows
+from app.solvers.losses import Loss, Multinomial, Quantiles, Squared
+from app.solvers.newton.derivatives import hessians
 from app.training.fit.final import Fit
+from app.training.fit.fold_operator import FoldOperator
 from app.training.fit.hessian import loss_hessian
-from app.training.results.dispersion import Dispersion, measure_dispersion
-
-# Cross-products lose this factor of their precision to collinearity, and still keep eight digits.
-_MOST_AMPLIFICATION = 1e8
-_CELLS_AT_ONCE = 1 << 22
+from app.training.results.noise import Noise, measure_noise
+from app.training.results.sandwich import middle_by_cluster, middle_by_row
 
 
 @dataclass(frozen=True)
@@ -68,127 +62,83 @@ def kind_of_errors(fit: Fit, options: TrainOptions, refuted: bool) -> StandardEr
     return "robust" if options.se == "robust" or relative or refuted else "classical"
 
 
-def covariance_of(fit: Fit, options: TrainOptions) -> Covariance | None:
-    """None if a penalty or bounds restrain the fit, or if the rows leave no degree of freedom."""
-    problem, loss = fit.plain, fit.request.loss
-    if not fit.unconstrained or not isinstance(loss, SmoothLoss) or fit.structure is None:
-        return None
+def covariances_of(fit: Fit, options: TrainOptions) -> list[Covariance]:
+    """One for each output. None if a penalty or bounds restrain the fit, or rows are too few."""
+    loss = fit.request.loss
+    if not fit.unconstrained or fit.structure is None:
+        return []
+    if not isinstance(loss, Quantiles):
+        return _covariances(fit, options, loss)
+    covariances = []
+    for level, theta in zip(loss.levels, fit.theta, strict=True):
+        covariances += _covariances(fit._replace(theta=theta), options, level)
+    return covariances if len(covariances) == len(loss.levels) else []
+
+
+def _covariances(fit: Fit, options: TrainOptions, loss: Loss) -> list[Covariance]:
+    """Of the outputs that this loss fits together."""
     counts_rows = options.weight_kind == "count"
-    if isinstance(loss, Squared):
-        spread = Dispersion(problem.weight, pearson=2 * fit.loss, overdispersed=False)
-    else:
-        spread = measure_dispersion(fit, loss, counts_rows)
-    kind = kind_of_errors(fit, options, spread.overdispersed)
-    root = _inverse_hessian_root(fit, loss, expected=kind == "classical")
-    rows = spread.weight if counts_rows else float(problem.data.split.train_rows)
-    if root is None or rows - root.shape[1] < 1:
-        return None
-    rank = root.shape[1]
-    degrees = rows - rank if isinstance(loss, Squared) else None
-    # Scaling the weights to a mean of 1 makes relative ones count as the rows do.
-    dispersion = spread.weight / rows if loss.fixes_dispersion else spread.pearson / (rows - rank)
-    if kind == "classical":
-        return Covariance(kind, root, None, dispersion, rows, degrees)
+    noise = measure_noise(fit, loss, counts_rows)
+    if noise is None:
+        return []
+    kind = kind_of_errors(fit, options, noise.refutes_classical)
+    root = _inverse_hessian_root(fit, noise, expected=kind == "classical")
+    rows = noise.weight if counts_rows else float(fit.problem.data.split.train_rows)
+    if root is None or rows - root.shape[-1] < 1:
+        return []
+    rank = root.shape[-1]
+    degrees = rows - rank if fit.request.family.link == "identity" else None
+    middle = None
     if kind == "robust":
-        middle = _middle_by_row(fit, loss, root, counts_rows)
+        middle = middle_by_row(fit, noise.loss, root, counts_rows)
         if isinstance(loss, Squared):
             middle *= rows / (rows - rank)  # HC1
-        return Covariance(kind, root, middle, dispersion, rows, degrees)
-    middle, clusters = _middle_by_cluster(fit, loss, root)
-    if clusters < 2:
-        return None
-    # Stata's and statsmodels' correction, and the degrees of Cameron and Miller (2015, section 6).
-    middle *= clusters / (clusters - 1) * (rows - 1) / (rows - rank)
-    return Covariance(kind, root, middle, dispersion, rows, clusters - 1)
+    elif kind == "clustered":
+        middle, clusters = middle_by_cluster(fit, noise.loss, root)
+        if clusters < 2:
+            return []
+        # Stata's and statsmodels' correction; the degrees of Cameron and Miller (2015, section 6).
+        middle *= clusters / (clusters - 1) * (rows - 1) / (rows - rank)
+        degrees = clusters - 1
+    dispersion = noise.dispersion(rows, rank)
+    by_output = root if loss.shape else [root]
+    return [Covariance(kind, each, middle, dispersion, rows, degrees) for each in by_output]
 
 
-def _inverse_hessian_root(fit: Fit, loss: SmoothLoss, expected: bool) -> Floats | None:
+def _inverse_hessian_root(fit: Fit, noise: Noise, expected: bool) -> Floats | None:
+    """(1 + terms, rank), or (outputs, 1 + terms, rank). None if the Hessian is singular."""
     assert fit.structure is not None
-    problem, slopes = fit.plain, fit.structure.inverse_root
-    if isinstance(loss, Squared):
-        weight, mean, slopes = 2 * problem.weight, np.zeros(problem.size), slopes / np.sqrt(2)
-    else:
-        hessian = loss_hessian(
-            problem, loss, fit.theta, fit.request.family.link if expected else None
-        )
-        values, vectors = np.linalg.eigh(slopes.T @ hessian.matrix @ slopes)
-        if not (values > 0).all():
-            return None
-        weight, mean, slopes = hessian.weight, hessian.mean, slopes @ (vectors / np.sqrt(values))
+    problem, loss, slopes = fit.plain, noise.loss, fit.structure.inverse_root
+    if isinstance(loss, Multinomial):
+        return _root_of_classes(fit, loss, _with_intercept(fit, problem.weight, slopes))
+    if noise.constant_hessian is not None and (expected or isinstance(loss, Squared)):
+        size = noise.constant_hessian
+        return _with_intercept(fit, size * problem.weight, slopes / np.sqrt(size))
+    hessian = loss_hessian(problem, loss, fit.theta, fit.request.family.link if expected else None)
+    whitened = _whitened(slopes, hessian.matrix)
+    return (
+        None if whitened is None else _with_intercept(fit, hessian.weight, whitened, hessian.mean)
+    )
+
+
+def _root_of_classes(fit: Fit, loss: Multinomial, of_one: Floats) -> Floats | None:
+    """For coefficients that add up to zero over the classes, from the root `of_one` output."""
+    hessian = hessians(loss, FoldOperator([fit.plain]), [fit.theta])[0].matrix
+    root = _whitened(np.kron(helmert(loss.classes).T, of_one), hessian)
+    return None if root is None else root.reshape(loss.classes, len(of_one), root.shape[1])
+
+
+def _whitened(basis: Floats, hessian: Floats) -> Floats | None:
+    """The combinations R of the basis's columns with Rᵀ·H·R = I, if there are such."""
+    values, vectors = np.linalg.eigh(basis.T @ hessian @ basis)
+    return basis @ (vectors / np.sqrt(values)) if (values > 0).all() else None
+
+
+def _with_intercept(fit: Fit, weight: float, slopes: Floats, mean: Floats | None = None) -> Floats:
+    """About the terms' `mean` under the Hessian's weights, the intercept is independent of them."""
     if fit.omission is not None:
         slopes = fit.omission.apply(slopes)
-    # About the terms' mean under the Hessian's weights, the intercept is independent of the slopes.
-    root = np.vstack([-mean @ slopes, slopes])
-    if not problem.setting.intercept:
+    root = np.vstack([np.zeros(slopes.shape[1]) if mean is None else -mean @ slopes, slopes])
+    if not fit.plain.setting.intercept:
         return root
-    return np.column_stack([np.append(1 / np.sqrt(weight), np.zeros(problem.size)), root])
-
-
-def _middle_by_row(fit: Fit, loss: SmoothLoss, root: Floats, counts_rows: bool) -> Floats:
-    """A row of weight w and gradient g adds w²g² times its terms' products; w copies add w·g²."""
-    problem = fit.plain
-    directions = problem.terms.slot_coefficients(
-        root.T
-    )  # (rank, slots + 1): each gives one part of a score
-    squared_scores = partial(_squared_scores, loss, fit.slot_coefficients, counts_rows)
-    assert fit.structure is not None
-    whitening = fit.structure.inverse_root * problem.terms.sizes[:, None]
-    if problem.weight * np.square(whitening).sum() > _MOST_AMPLIFICATION:
-        look = partial(_products_of_scores, squared_scores, directions)
-        middle: Floats = problem.data.sum(look, problem.fold.training)
-        return middle
-    # The slots' moments cost nothing for each level that a row does not have.
-    moments = problem.data.sum(
-        partial(_moments, squared_scores, problem.data.layout.slots), problem.fold.training, True
-    )
-    if moments is None:
-        return np.zeros((len(directions),) * 2)
-    slopes = directions[:, :-1]
-    means = slopes @ moments.slot_means + directions[:, -1]
-    return slopes @ moments.cross[:-1, :-1] @ slopes.T + moments.weight * np.outer(means, means)
-
-
-def _middle_by_cluster(fit: Fit, loss: SmoothLoss, root: Floats) -> tuple[Floats, int]:
-    """And the count of clusters among the training rows."""
-    problem = fit.plain
-    look = partial(_sums_by_cluster, loss, fit.slot_coefficients, problem.data.clusters)
-    sums, sizes = problem.data.sum(look, problem.fold.training)
-    directions = problem.terms.slot_coefficients(root.T)
-    middle = np.zeros((len(directions),) * 2)
-    step = _CELLS_AT_ONCE // len(directions) + 1
-    for start in range(0, sums.shape[0], step):
-        scores = sums[start : start + step] @ directions.T
-        middle += scores.T @ scores
-    return middle, int(np.count_nonzero(sizes))
-
-
-def _squared_scores(
-    loss: SmoothLoss, slot_coefficients: Floats, counts_rows: bool, rows: Rows
-) -> Floats:
-    gradients = loss.gradient(rows.y, rows.predict(slot_coefficients[None])[0])
-    scores = rows.times_exposure(gradients)
-    return rows.sent_weights * scores**2 if counts_rows else (rows.weights * gradients) ** 2
-
-
-def _moments(squared_scores: Callable[[Rows], Floats], slots: int, rows: Rows) -> Moments | None:
-    weights = squared_scores(rows)
-    return measure(rows._replace(weights=weights), slots) if weights.any() else None
-
-
-def _products_of_scores(
-    squared_scores: Callable[[Rows], Floats], directions: Floats, rows: Rows
-) -> Floats:
-    scores = rows.predict(directions) * np.sqrt(squared_scores(rows))
-    return scores @ scores.T
-
-
-def _sums_by_cluster(
-    loss: SmoothLoss, slot_coefficients: Floats, clusters: int, rows: Rows
-) -> tuple[sparse.csr_array, Floats]:
-    """(clusters, slots + 1): each cluster's gradient over the slots. Then its count of rows."""
-    gradients = rows.weights * loss.gradient(rows.y, rows.predict(slot_coefficients[None])[0])
-    members = sparse.csr_array(
-        (gradients, (rows.clusters, np.arange(rows.size))), shape=(clusters, rows.size)
-    )
-    sizes = np.bincount(rows.clusters, minlength=clusters).astype(float)
-    return members @ rows.as_sparse(len(slot_coefficients) - 1), sizes
+    return np.column_stack([np.append(1 / np.sqrt(weight), np.zeros(len(slopes))), root])

@@ -12,7 +12,7 @@ from app.training.search.selection import Search
 
 @dataclass(frozen=True)
 class Predicted:
-    """Rows, with a linear predictor for each."""
+    """Rows, with a linear predictor for each, or one for each of several outputs."""
 
     y: Floats
     linear: Floats
@@ -37,13 +37,15 @@ def out_of_fold(search: Search) -> Predicted:
     """Without the rows whose far cells dominate. Under `time`, each fold is a cluster."""
     data, winner = search.scorer.data, search.winner
     linear, rows = winner.trial.out_of_fold[winner.chosen], data.sample
-    held = ~np.isnan(linear)
+    held = winner.trial.held
     if search.far_rows_dominate:
         held &= search.scorer.ordinary
     clusters = rows.parts if data.split.ordered else rows.clusters
     inflation = float(np.sqrt(1 + search.scorer.optimism))
     rows = rows.take(held)
-    return Predicted(rows.y, linear[held], rows.weights, clusters[held], rows.exposures, inflation)
+    return Predicted(
+        rows.y, linear[..., held], rows.weights, clusters[held], rows.exposures, inflation
+    )
 
 
 def _by_the_fit(fit: Fit, rows: Rows) -> Predicted:

@@ -8,7 +8,6 @@ from app.contract.documents import Estimate, Inference, Notice
 from app.contract.notices import notice
 from app.contract.options import TrainOptions
 from app.model.metrics import defined
-from app.solvers.losses import SmoothLoss
 from app.training.fit.final import Fit
 from app.training.results.coefficients import Translation
 from app.training.results.covariance import Covariance
@@ -17,10 +16,10 @@ _UPPER_SHARE = 0.975  # of limits that hold 95%
 
 
 def why_no_inference(
-    fit: Fit, covariance: Covariance | None, options: TrainOptions
+    fit: Fit, covariances: list[Covariance], options: TrainOptions
 ) -> Notice | None:
     """Why a model that usually has p-values has none, and how to get them."""
-    if not fit.unconstrained or not isinstance(fit.request.engine.loss, SmoothLoss):
+    if not fit.unconstrained:
         return None
     layout, terms = fit.problem.data.layout, fit.problem.terms
     flags = terms.flags[terms.flags >= 0]
@@ -36,10 +35,10 @@ def why_no_inference(
             "cluster to a column of periods, or set se if the errors are independent."
         )
         return notice("no_inference", message, [layout.roles.time])
-    if covariance is None:
+    if not covariances:
         message = (
-            "There are no p-values, because the rows or their clusters are too few for the terms. "
-            "Add rows, or exclude columns."
+            "There are no p-values, because the rows or their clusters are too few for the terms, "
+            "or are fitted exactly. Add rows, or exclude columns."
         )
         return notice("no_inference", message, [])
     return None

@@ -11,7 +11,6 @@ from app.model.intervals import Intervals, StudentIntervals
 from app.model.response import Rate
 from app.solvers.losses import Squared
 from app.training.fit.final import Fit
-from app.training.fit.units import model_response
 from app.training.results.coefficients import Translation
 from app.training.results.covariance import Covariance
 from app.training.results.error_quantiles import Errors, empirical_intervals
@@ -42,13 +41,13 @@ def choose_intervals(
     related = bool(layout.roles.cluster or layout.roles.time)
 
     def errors_of(rows: Predicted, inflation: float = 1.0) -> Errors:
-        errors = inflation * rows.inflation * (rows.y - rows.linear)
+        predictions = fit.response.central(rows.linear)
+        errors = inflation * rows.inflation * (rows.y - predictions)
         clusters = rows.clusters if related else None
-        return Errors(rows.linear + layout.target.shift, errors, rows.weights, clusters)
+        return Errors(predictions + layout.target.shift, errors, rows.weights, clusters)
 
     held_out = out_of_fold or test
-    response = model_response(layout.target, fit.request.family, fit.request.loss)
-    if isinstance(response, Rate):
+    if isinstance(response := fit.response, Rate):
         if out_of_fold is None and covariance is not None:
             inflation = covariance.rows / (covariance.rows - covariance.rank)
             held_out = replace(on_training_rows(fit), inflation=inflation)

@@ -11,6 +11,7 @@ from app.training.fit.final import Fit
 from app.training.search.selection import Search
 
 _CELLS_NAMED = 3
+_FEW_IN_A_CLASS = 5  # rows
 _FEW_TERMS = 10  # with more, and more than rows, naming the collinear ones would name them all
 
 
@@ -24,6 +25,7 @@ def notices(
     """About the table, and about the solution."""
     return [
         *_about_rows(fit, columns, dropped),
+        *_about_classes(fit),
         *_about_far_cells(fit, search, far_cells),
         *_about_columns(fit),
         *_about_the_split(fit),
@@ -49,6 +51,19 @@ def _about_rows(fit: Fit, columns: list[ColumnDocument], dropped: int) -> Iterat
     if layout.target.guessed:
         target = layout.target
         yield Notice(code="two_values", message=target.why_classes, columns=[target.field.name])
+
+
+def _about_classes(fit: Fit) -> Iterator[Notice]:
+    data, target = fit.problem.data, fit.problem.data.layout.target
+    if len(target.classes) <= 2:
+        return
+    sizes = data.class_sizes(data.split.whole).rows
+    if rare := [target.class_name(int(y)) for y in np.flatnonzero(sizes < _FEW_IN_A_CLASS)]:
+        message = (
+            f"Fewer than {_FEW_IN_A_CLASS} training rows have the class {', '.join(rare):.300}. "
+            "If that is a misspelling, correct it; else merge rare classes, or add rows."
+        )
+        yield Notice(code="rare_classes", message=message, columns=[target.field.name])
 
 
 def _about_far_cells(fit: Fit, search: Search | None, cells: list[FarCell]) -> Iterator[Notice]:
@@ -81,7 +96,8 @@ def _about_far_cells(fit: Fit, search: Search | None, cells: list[FarCell]) -> I
 def _about_columns(fit: Fit) -> Iterator[Notice]:
     plain, layout = fit.plain, fit.plain.data.layout
     varying = set(layout.columns_of(plain.terms.slots))
-    if idle := [name for name in layout.expansion.inputs.schema.names if name not in varying]:
+    read = dict.fromkeys(name for names in layout.expansion.feature_columns for name in names)
+    if idle := [name for name in read if name not in varying]:
         message = "Constant in the training rows, and so without effect: {}."
         yield notice("constant_columns", message, idle)
     if plain.size + plain.setting.intercept > plain.data.split.train_rows:
@@ -132,6 +148,6 @@ def _about_the_solution(fit: Fit, search: Search | None) -> Iterator[Notice]:
         )
         yield notice("not_converged", message, [])
     penalised = fit.problem.penalty.factors > 0
-    if fit.request.l1 and penalised.any() and not fit.theta[1:][penalised].any():
+    if fit.request.l1 and penalised.any() and not fit.problem.effects(fit.theta)[penalised].any():
         advice = "/cv found no use for them." if search else "Lower alpha, or let /cv choose it."
         yield notice("all_coefficients_zero", f"The penalty set every term to zero. {advice}", [])

@@ -29,11 +29,13 @@ def skill_notices(fit: Fit, search: Search | None, held_out: Predicted | None) -
     if not np.ptp(training.y):
         return
     rows, loss = held_out or training, fit.request.loss
-    constant = np.full(len(rows.y), loss.intercept_only(training.y, training.weights))
+    constant = np.multiply.outer(
+        loss.intercept_only(training.y, training.weights), np.ones(len(rows.y))
+    )
     own, of_constant = loss.value(rows.y, rows.linear), loss.value(rows.y, constant)
     own = np.nan_to_num(own, nan=_WILD_LOSS, posinf=_WILD_LOSS)
     own *= rows.inflation**2
-    if held_out is not None and (columns := _leaking_columns(fit, search, held_out)):
+    if held_out is not None and (columns := _leaking_columns(fit, search, held_out, of_constant)):
         message = (
             "The error on held-out rows is essentially zero: the target follows from {}. If that "
             "is not known when you predict, exclude it."
@@ -56,23 +58,24 @@ def _gains_nothing(own: Floats, of_constant: Floats, weights: Floats, may_be_luc
     return may_be_luck and bool(gain.mean[0] < min(_SMALL_GAIN * baseline, _SURE * gain.se[0]))
 
 
-def _leaking_columns(fit: Fit, search: Search | None, rows: Predicted) -> list[str]:
+def _leaking_columns(
+    fit: Fit, search: Search | None, rows: Predicted, of_constant: Floats
+) -> list[str]:
     problem = fit.problem
     if problem.data.layout.target.classes:
-        share = problem.moments.y_mean
-        entropy = -share * np.log(share) - (1 - share) * np.log1p(-share)
+        entropy = float(np.average(of_constant, weights=rows.weights))
         losses = fit.request.loss.value(rows.y, rows.linear)
         error = float(np.average(losses, weights=rows.weights))
         if search is not None and search.scorer.scoring == "log_loss":
             error = min(error, search.least_error)  # the grid ended before it could show
         leaks, notable = error < _NO_LOG_LOSS * entropy, _NOTABLE_FOR_CLASSES
     else:
-        errors = rows.y - INVERSE_LINKS[fit.request.family.link](rows.linear)
+        errors = rows.y - INVERSE_LINKS[fit.response.link](fit.response.central(rows.linear))
         with np.errstate(over="ignore"):
             error = float(np.average(np.square(errors), weights=rows.weights))
         variance = problem.moments.y_squares / problem.weight
         leaks, notable = error < _NO_ERROR * variance, _NOTABLE_FOR_AMOUNTS
-    effects = np.abs(fit.theta[1:]) * problem.terms.sizes
+    effects = problem.effects(fit.theta)
     if not (leaks and effects.any()):
         return []
     return problem.data.layout.columns_of(problem.terms.slots[effects > notable * effects.max()])

@@ -8,14 +8,13 @@ from typing import cast
 import numpy as np
 
 from app.arrays import Floats
-from app.contract.documents import Comparison, Importance, ModelDocument, Notice, Params
+from app.contract.documents import Comparison, ModelDocument, Notice, Params
 from app.contract.options import TrainOptions
 from app.design.expansion import PlainColumns
-from app.design.links import INVERSE_LINKS
 from app.model.metrics import defined
-from app.model.model import Model, Path, Sample
-from app.model.predictor import Predictor
-from app.model.response import Amount, Response, TwoClasses, response_of
+from app.model.model import Model, Path, Sample, Several
+from app.model.response import Amount, Response, TwoClasses
+from app.model.response_kinds import response_of
 from app.tables.places import JoinedRowMap
 from app.tables.table import Table
 from app.training.data.far_cells import FarCell
@@ -29,10 +28,11 @@ from app.training.fit.units import loss_parameters
 from app.training.results import held_out
 from app.training.results.coefficients import Translation
 from app.training.results.comparison import cross_validation
-from app.training.results.covariance import covariance_of
-from app.training.results.inference import inference, why_no_inference
+from app.training.results.covariance import covariances_of
+from app.training.results.inference import why_no_inference
 from app.training.results.intervals import choose_intervals
 from app.training.results.notices import notices
+from app.training.results.outputs import describe
 from app.training.results.profiling import with_profile
 from app.training.results.skill import skill_notices
 from app.training.search.selection import Choice, Search
@@ -78,9 +78,7 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
     """The model as it is stored."""
     fit, search = outcome.fit, outcome.search
     data, translation = fit.problem.data, Translation(fit.problem)
-    slopes = translation.slopes(fit.theta[None])[0]
-    baseline = translation.baseline(fit.theta, slopes)
-    intercept, columns = translation.intercept(baseline, slopes), translation.columns()
+    columns = translation.columns()
 
     out_of_fold = held_out.out_of_fold(search) if search else None
     test = held_out.on_test_rows(fit)
@@ -90,11 +88,11 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         *notices(fit, columns, provenance.dropped, search, far_cells),
         *skill_notices(fit, search, out_of_fold or test),
     ]
-    covariance, estimates = covariance_of(fit, options), None
-    if refusal := why_no_inference(fit, covariance, options):
+    covariances = covariances_of(fit, options)
+    if refusal := why_no_inference(fit, covariances, options):
         warnings.append(refusal)
-    elif covariance is not None:
-        estimates = inference(translation, covariance, intercept, slopes)
+    described = describe(fit, translation, [] if refusal else covariances)
+    shown = described.outputs[fit.response.shown]
 
     split, target = data.split, data.layout.target
     document: ModelDocument = {
@@ -105,17 +103,15 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         "target": target.field.name,
         "formula": provenance.formula,
         "features": columns,
-        "intercept": intercept,
-        "coefficients": dict(
-            zip(translation.names, slopes[translation.named].tolist(), strict=True)
-        ),
-        "importance": _importance(translation, slopes),
+        "intercept": shown["intercept"],
+        "coefficients": shown["coefficients"],
+        "importance": shown["importance"],
         "params": _params(fit, options),
         "rows": {"train": split.train_rows, "test": split.test_rows, "dropped": provenance.dropped},
         "metrics": {"train": fit.train, "test": fit.test},
         "solver": {"converged": fit.converged, "objective": defined(fit.objective)},
         "cv": None,
-        "inference": estimates,
+        "inference": shown["inference"],
         "warnings": warnings,
     }
     if search:
@@ -123,36 +119,29 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         if provenance.rivals:
             for row in cv["comparison"]:
                 row.setdefault("formula", provenance.formula)
-    if fit.request.family.link != "identity":
-        document["multipliers"] = _multipliers(document["coefficients"])
+    if "multipliers" in shown:
+        document["multipliers"] = shown["multipliers"]
+    several = None
+    if fit.response.output_names:
+        document["outputs"], document["shown_output"] = described.outputs, shown["name"]
+        several = Several(described.slopes[:, translation.stored], described.baselines)
     if target.classes:
         document["classes"] = target.classes
     response = response_of(target.field, target.response.exposure, document)
-    predictor = Predictor(translation.design, slopes[translation.stored], baseline)
+    covariance = covariances[response.shown] if covariances else None
     model = Model(
         document=document,
         design=translation.design,
         response=response,
-        coefficients=slopes[translation.stored],
-        baseline=baseline,
-        sample=_with_columns(_sample(fit, response), predictor, response, provenance),
-        path=_path(outcome.whole, search.winner, translation, slopes) if search else None,
+        coefficients=described.slopes[response.shown, translation.stored],
+        baseline=float(described.baselines[response.shown]),
+        sample=_sample(fit, response),
+        path=_path(outcome.whole, search.winner, translation, described.slopes) if search else None,
         intervals=choose_intervals(fit, translation, covariance, out_of_fold, test, options),
+        several=several,
     )
+    model = replace(model, sample=_with_columns(model, provenance))
     return with_profile(model, provenance.statistics)
-
-
-def _multipliers(coefficients: dict[str, float]) -> dict[str, float | None]:
-    """By what each term multiplies the mean, or the odds, for each of its units."""
-    multipliers = INVERSE_LINKS["log"](np.array(list(coefficients.values())))
-    return dict(zip(coefficients, map(defined, multipliers.tolist()), strict=True))
-
-
-def _importance(translation: Translation, slopes: Floats) -> list[Importance]:
-    effects = (slopes * translation.problem.terms.deviations)[translation.named]
-    names, values = list(translation.names), effects.tolist()
-    order = np.argsort(-np.abs(effects), kind="stable").tolist()
-    return [{"term": names[at], "effect": values[at]} for at in order]
 
 
 def _params(fit: Fit, options: TrainOptions) -> Params:
@@ -202,7 +191,7 @@ def _sample(fit: Fit, response: Response) -> Sample:
     rows = data.sample.take(data.sample.between(0, data.split.test_part))
     picked = np.argsort(random_places(rows.row_numbers))[:_PLOTTED_ROWS]
     picked = picked[np.argsort(rows.row_numbers[picked])]
-    linear = rows.predict(fit.slot_coefficients[None])[0, picked] + layout.target.shift
+    linear = rows.predict(fit.slot_coefficients[None])[0][..., picked] + layout.target.shift
     actual, x = rows.y[picked] + layout.target.shift, None
     if isinstance(response, Amount):
         actual = response.untransformed(actual)
@@ -217,14 +206,16 @@ def _sample(fit: Fit, response: Response) -> Sample:
     return Sample(actual, fitted, x)
 
 
-def _with_columns(
-    sample: Sample, predictor: Predictor, response: Response, provenance: Provenance
-) -> Sample:
+def _with_columns(model: Model, provenance: Provenance) -> Sample:
     """With what plots need to know of the plain columns."""
-    design, rows = predictor.design, provenance.lone_column
+    design, response, sample, rows = (
+        model.design,
+        model.response,
+        model.sample,
+        provenance.lone_column,
+    )
     if rows is not None and response.exposure is None:
         rows = rows.take(np.arange(0, len(rows.y), (len(rows.y) - 1) // _PLOTTED_ROWS + 1))
-        blocks = design.encode(Table(design.schema, rows.cells.numbers), strict=False)
-        linear = np.concatenate([predictor.values(block) for block in blocks])
+        linear = model.per_unit(Table(design.schema, rows.cells.numbers))
         sample = Sample(rows.y, response.mean(linear), rows.cells.numbers[:, 0])
     return sample

@@ -97,7 +97,7 @@ class Curve:
         if self.scorer.scoring not in _BLIND_TO_SIZE:
             return None
         rows, ordinary = self.scorer.data.sample, self.scorer.ordinary
-        linear = self.trial.out_of_fold[:, ordinary]
+        linear = self.trial.out_of_fold[..., ordinary]
         losses = self.trial.candidate.engine.loss.value(rows.y[ordinary], linear)
         return Estimates.of(losses, rows.weights[ordinary])
 

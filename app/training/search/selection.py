@@ -152,7 +152,7 @@ def _scoring(options: CvOptions, models: list[ModelName], data: Dataset) -> Scor
 def _usable_scorings(model: ModelName, options: CvOptions, data: Dataset) -> list[Scoring]:
     """The model's own metrics; and the pinball loss, which can judge any prediction of a number."""
     family = FAMILIES[model]
-    names = model_meter(data, family, loss_of(model, options)).names
+    names = model_meter(data, family, loss_of(model, options, data.layout.target)).names
     if family.predicts != "class":
         names += ("pinball",)
     return [scoring for scoring in get_args(Scoring) if scoring in names]
@@ -166,7 +166,7 @@ def _meter(scoring: Scoring, candidates: list[Candidate], data: Dataset) -> Mete
 
 
 def _candidate(whole: Problems, model: ModelName, l1_ratio: float, options: CvOptions) -> Candidate:
-    family, loss = FAMILIES[model], loss_of(model, options)
+    family, loss = FAMILIES[model], loss_of(model, options, whole.data.layout.target)
     alphas: Floats
     if options.alphas is None:
         alphas = default_grid(whole.get(family.penalised), family, engine_for(loss), l1_ratio)
@@ -228,4 +228,4 @@ def _choose(curves: list[Curve], options: CvOptions) -> list[Choice]:
 
 def _complexity(choice: Choice) -> tuple[bool, int]:
     """Any penalty is simpler than none, and then fewer terms are."""
-    return not choice.alpha, int(np.count_nonzero(choice.trial.thetas[choice.chosen, 1:]))
+    return not choice.alpha, int(np.count_nonzero(choice.trial.thetas[choice.chosen, ..., 1:]))

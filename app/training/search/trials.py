@@ -39,7 +39,10 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Trial:
-    """A candidate's results, which the folds fill in as they finish."""
+    """A candidate's results, which the folds fill in as they finish.
+
+    With several outputs, `out_of_fold` and `thetas` have an axis of those after that of the alphas.
+    """
 
     candidate: Candidate
     scores: Floats  # (alphas, folds)
@@ -56,9 +59,15 @@ class Trial:
             scores=np.empty((alphas, folds)),
             ordinary_scores=np.empty((alphas, folds)),
             converged=np.ones((alphas, folds), bool),
-            out_of_fold=np.full((alphas, sample_rows), np.nan),
-            thetas=np.empty((alphas, 1 + terms)),
+            out_of_fold=np.full((alphas, *candidate.loss.shape, sample_rows), np.nan),
+            thetas=np.empty((alphas, *candidate.loss.shape, 1 + terms)),
         )
+
+    @property
+    def held(self) -> Bools:
+        """Which of the sample's rows some fold held."""
+        held: Bools = ~np.isnan(np.atleast_2d(self.out_of_fold[0])[0])
+        return held
 
     def at(self, which: slice | Ints) -> "Trial":
         """The results at some of the alphas."""

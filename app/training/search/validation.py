@@ -110,7 +110,7 @@ class Validation:
         )
         sampled = data.sample.between(fold.held, fold.held + 1)
         rows = data.sample.take(sampled)
-        trial.out_of_fold[:, sampled] = linear = rows.predict(slot_coefficients)
+        trial.out_of_fold[..., sampled] = linear = rows.predict(slot_coefficients)
         smear = smears(task.problem, trial.candidate.family, slot_coefficients, exact=False)
         meter = in_own_units(self.meter, data, trial.candidate.family, smear)
         if data.sample.size == len(data.split.parts):
@@ -130,7 +130,7 @@ class Validation:
 
     def _tally_fold(self, meter: Meter, slot_coefficients: Floats, fold: Fold) -> Tally:
         moments = self.data.kept_moments(fold.held)
-        by_moments = self.scoring in ("mse", "r2") and meter.to_units is None
+        by_moments = self.scoring in ("mse", "r2") and meter.to_units is None and not meter.outputs
         if by_moments and moments and (sums := _squared_errors(slot_coefficients, moments)):
             return sums
         return self.data.sum(partial(tally, meter, slot_coefficients), fold.validation)
@@ -165,7 +165,7 @@ def _squared_errors(slot_coefficients: Floats, moments: Moments) -> Tally | None
 
 
 def _undefined(scoring: Scoring, fold: Fold) -> InvalidError:
-    need = "both classes" if scoring == "auc" else "a target that varies"
+    need = "every class" if scoring == "auc" else "a target that varies"
     detail = (
         f"{scoring} is not defined on fold {fold.held}: it needs {need} in every fold. "
         "Use fewer folds or another scoring."

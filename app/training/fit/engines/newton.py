@@ -1,5 +1,6 @@
 """Any smooth loss but the squared one: hands the problems' rows to Newton's method."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -39,12 +40,13 @@ class NewtonEngine(Engine):
     def folds_at_once(self, data: Dataset) -> int:
         if data.wide:
             return 1
-        return int(np.clip(_HESSIAN_CELLS // (data.layout.slots**2 + 1), 1, _MOST_FOLDS))
+        coefficients = math.prod(self.loss.shape) * data.layout.slots
+        return int(np.clip(_HESSIAN_CELLS // (coefficients**2 + 1), 1, _MOST_FOLDS))
 
     def threshold(self, problem: Problem) -> float:
         held = self._solve(problem, BEYOND_ANY_PENALTY, 0.0, self._start(problem), _NEAR_TOLERANCE)
         gradient = evaluate(self.loss, FoldOperator([problem]), [held.theta])[0].gradient
-        return problem.penalty.threshold(gradient[1:]) * (1 + _THRESHOLD_MARGIN)
+        return problem.penalty.threshold(gradient[..., 1:]) * (1 + _THRESHOLD_MARGIN)
 
     def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
         newton_tasks = [
@@ -69,10 +71,19 @@ class NewtonEngine(Engine):
 
     def _start(self, problem: Problem) -> Floats:
         """The intercept-only fit."""
-        if self.loss.domain.is_at_an_end(problem.y_mean):
+        means = [problem.y_mean]
+        if self.loss.shape:
+            weights = problem.data.class_sizes(problem.fold).weights
+            if not weights.all():
+                raise refusals.absent_class(problem, int(weights.argmin()))
+            means = (weights / weights.sum()).tolist()
+        elif self.loss.domain.is_at_an_end(problem.y_mean):
             raise refusals.target_at_an_end(problem)
-        intercept = self.loss.link(problem.y_mean) if problem.setting.intercept else 0.0
-        return np.append(intercept, problem.penalty.nearest_to_zero())
+        start = np.zeros((*self.loss.shape, 1 + problem.size))
+        start[..., 1:] = problem.penalty.nearest_to_zero()
+        if problem.setting.intercept:
+            start[..., 0] = np.reshape(list(map(self.loss.link, means)), self.loss.shape)
+        return start
 
     def _solve(
         self, problem: Problem, l1: float, l2: float, start: Floats, tolerance: float

@@ -1,0 +1,63 @@
+"""A problem of several outputs, written as one of a single output with no intercept.
+
+    theta (outputs, 1 + terms)   ──stacked──▶   0, then each output's intercept and terms in turn
+
+The outputs' intercepts are then terms that bear no penalty, and Newton's steps need not know.
+"""
+
+import numpy as np
+
+from app.arrays import Floats
+from app.solvers.losses import Multinomial
+from app.solvers.newton.operator import Gram
+from app.solvers.penalty import Penalty
+
+
+def stacked(theta: Floats) -> Floats:
+    """Also of a gradient."""
+    return np.append(0.0, theta)
+
+
+def unstacked(thetas: Floats, outputs: int) -> Floats:
+    """The inverse of `stacked`, along the last axis."""
+    return thetas[..., 1:].reshape(*thetas.shape[:-1], outputs, -1)
+
+
+def stacked_penalty(penalty: Penalty, outputs: int, intercept: bool) -> Penalty:
+    """Without an intercept, bounds hold each output's at 0."""
+    reach = np.inf if intercept else 0.0
+    return Penalty(
+        factors=np.tile(np.append(0.0, penalty.factors), outputs),
+        low=np.tile(np.append(-reach, penalty.low), outputs),
+        high=np.tile(np.append(reach, penalty.high), outputs),
+    )
+
+
+def stacked_hessian(loss: Multinomial, by_pair: list[Gram]) -> Gram:
+    """From the cross-products under each pair's weights, which add to four of its blocks."""
+    size = 1 + len(by_pair[0].mean)
+    hessian = np.zeros((loss.classes, size, loss.classes, size))
+    for (first, second), gram in zip(loss.pairs, by_pair, strict=True):
+        mean = np.append(1.0, gram.mean)
+        block = np.outer(gram.weight * mean, mean)
+        block[1:, 1:] += gram.matrix @ gram.matrix.T if gram.is_root else gram.matrix
+        hessian[first, :, first] += block
+        hessian[second, :, second] += block
+        hessian[first, :, second] = hessian[second, :, first] = -block
+    side = loss.classes * size
+    return Gram(0.0, np.zeros(side), hessian.reshape(side, side))
+
+
+def centred(theta: Floats, penalty: Penalty, l1: float, l2: float) -> Floats:
+    """Of the thetas that predict the same and are equally good, the one about zero.
+
+    A number added to one term of all classes changes no probability. The L1 penalty is least where
+    their median is 0, and the L2 penalty where their mean is, which is also taken if there is none.
+    Bounds, or both penalties together, leave no such choice.
+    """
+    factors = np.append(0.0, penalty.factors)
+    unbounded = np.append(True, np.isinf(penalty.low) & np.isinf(penalty.high))
+    middles = theta.mean(axis=0)
+    if l1:
+        middles = np.where(factors == 0, middles, 0.0 if l2 else np.median(theta, axis=0))
+    return theta - np.where(unbounded, middles, 0.0)
