@@ -35,7 +35,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml requirements.txt | $(BIN)/python
-	$(PIP) --constraint requirements.txt --editable .
+	$(PIP) --constraint requirements.txt --editable ".[onnx]"
 	touch $@
 
 $(VENV)/.development: $(VENV)/.runtime

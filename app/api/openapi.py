@@ -92,7 +92,15 @@ def _bodies(kind: type[BaseModel]) -> dict[str, Schema]:
         options["weights"] = _WEIGHTS
     return {
         f"{_stem(kind)}Request": base | {"properties": _TABLE | options},
-        f"{_stem(kind)}Form": base | {"properties": {"file": BINARY} | _text_options(kind)},
+        f"{_stem(kind)}Form": base | {"properties": {"file": BINARY} | _form_fields(kind)},
+    }
+
+
+def _form_fields(kind: type[BaseModel]) -> dict[str, Schema]:
+    """Each has an empty example, or the explorer would make a value up and send it."""
+    return {
+        name: field | {"example": [] if field.get("type") == "array" else ""}
+        for name, field in _text_options(kind).items()
     }
 
 

@@ -28,6 +28,8 @@ class Column(TypedDict, Generic[Fault]):
     gaps: int | None
     levels: int | None
     two_valued: bool
+    lowest: float | None  # of a number column
+    whole: bool  # a number column without fractions
     row_labels: bool  # a fit leaves it out unless it is named
     sample: list[str | None]
     problem: Fault | None

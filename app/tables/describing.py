@@ -82,6 +82,9 @@ def _readable(inferred: Inferred, field: Field) -> Column[InvalidError]:
         others = given[given != given[:1]]
         column["gaps"] = len(values) - len(given)
         column["two_valued"] = len(others) > 0 and bool((others == others[0]).all())
+        if field.type == "number" and len(given) > 0:
+            column["lowest"] = float(given.min())
+            column["whole"] = bool((given == np.round(given)).all())
     return column
 
 
@@ -92,6 +95,8 @@ def _column(name: str, problem: InvalidError | None) -> Column[InvalidError]:
         gaps=None,
         levels=None,
         two_valued=False,
+        lowest=None,
+        whole=False,
         row_labels=False,
         sample=[],
         problem=problem,

@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -6,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.servers import ROOT
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-PATIENCE = 60_000  # milliseconds
+PATIENCE = 15_000  # milliseconds
 
 expect.set_options(timeout=PATIENCE)
 
@@ -41,9 +42,24 @@ def page(browser):
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("console", on_message)
         tab.on("request", on_request)
-        tab.on("dialog", lambda dialog: dialog.accept())
         yield tab
     assert faults == []
+
+
+@pytest.fixture
+def questions(page):
+    """What the page asked for confirmation. Each is answered with `questions.agree`."""
+    seen = SimpleNamespace(asked=[], agree=True)
+
+    def answer(dialog):
+        seen.asked.append(dialog.message)
+        if seen.agree:
+            dialog.accept()
+        else:
+            dialog.dismiss()
+
+    page.on("dialog", answer)
+    return seen
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,17 @@ def test_describes_each_column(client, way):
     ]
 
 
+def test_says_what_kind_of_number_a_column_holds(client):
+    columns = client.post("/columns", json={"data": DATA}).json()["columns"]
+    assert [(column["lowest"], column["whole"]) for column in columns] == [
+        (1.5, False),
+        (None, False),
+        (None, False),
+        (None, False),
+        (0, True),
+    ]
+
+
 def test_an_unreadable_column_leaves_the_others_readable(client):
     data = {"a": [1, 2, 3], "day": ["01/02/2021"] * 3, "b": [1, 2, "x"], "c": [None] * 3}
     columns = client.post("/columns", json={"data": data}).json()["columns"]

@@ -20,8 +20,9 @@ _MEDIA_TYPES = {
     ".csv": "text/csv",
 }
 _STATIC = {
-    path.name: path
-    for path in (*_OURS.iterdir(), *_SWAGGER_UI.glob("swagger-ui*"))
+    path.relative_to(folder).as_posix(): path
+    for folder, pattern in ((_OURS, "**/*"), (_SWAGGER_UI, "swagger-ui*"))
+    for path in folder.glob(pattern)
     if path.suffix in _MEDIA_TYPES and path.suffix != ".html"
 }
 _POLICY = (
@@ -47,7 +48,7 @@ async def explorer() -> FileResponse:
     return _file(_OURS / "docs.html", _EXPLORER_POLICY)
 
 
-@router.api_route("/static/{name}", methods=_READS)
+@router.api_route("/static/{name:path}", methods=_READS)
 async def static_file(name: str) -> FileResponse:
     """A script, a style sheet or a picture."""
     if name not in _STATIC:

@@ -2,9 +2,7 @@
 
 import { askForKey, currentKey } from "./key.js";
 
-const POLL_MILLISECONDS = 200;
-
-/** A problem document, as something to throw. */
+/** A problem document, as something to throw. The page makes a few of its own. */
 export class ApiError extends Error {
   constructor(problem) {
     super(problem.detail);
@@ -12,73 +10,115 @@ export class ApiError extends Error {
   }
 }
 
-async function call(path, options = {}) {
-  const key = currentKey();
-  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-  const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new ApiError({ detail: "The service did not answer. Check that it is running." });
+const NO_ANSWER = {
+  code: "no_answer",
+  detail: "The service did not answer. Check the network, and that it is running.",
+};
+
+/** Resolves to the answer's status and body. Unlike fetch, this can tell how far an upload is. */
+function send(path, { method = "GET", headers = {}, body = null, signal, onUpload }, key) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, path);
+    request.responseType = "blob";
+    for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
+    if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (onUpload) request.upload.onprogress = (event) => onUpload(event.loaded / event.total);
+    request.onload = () => resolve({ status: request.status, body: request.response });
+    request.onerror = () => reject(new ApiError(NO_ANSWER));
+    request.onabort = () => reject(new ApiError({ code: "cancelled", detail: "Cancelled." }));
+    request.send(body);
+    if (signal?.aborted) request.abort();
+    signal?.addEventListener("abort", () => request.abort());
   });
-  if (response.ok) return response;
-  const problem = await response
-    .json()
-    .catch(() => ({ detail: `The service answered with status ${response.status}.` }));
-  const mayRetry = response.status === 401 && (key !== currentKey() || (await askForKey()));
-  if (mayRetry) return call(path, options);
-  throw new ApiError(problem);
 }
 
-const json = async (path, options) => (await call(path, options)).json();
-const blob = async (path, options) => (await call(path, options)).blob();
+/** Resolves to the answer's body as a blob. Asks for a key if the service wants one. */
+async function call(path, options = {}) {
+  const key = currentKey();
+  const { status, body } = await send(path, options, key);
+  if (status < 400) return body;
+  const mayRetry = status === 401 && (key !== currentKey() || (await askForKey()));
+  if (mayRetry) return call(path, options);
+  const fromProxy = { status, detail: `The service answered with status ${status}.` };
+  throw new ApiError(await parsed(body).catch(() => fromProxy));
+}
+
+const parsed = async (blob) => JSON.parse(await blob.text());
+const json = async (path, options) => parsed(await call(path, options));
 const modelPath = (id) => `models/${encodeURIComponent(id)}`;
 const aliasPath = (alias) => `aliases/${encodeURIComponent(alias)}`;
+
+/** Options as `[name, value]` pairs. A list is a repeated name, and what is empty is left out. */
+function pairs(options) {
+  return Object.entries(options)
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+    .filter(([, value]) => value !== "" && value !== null && value !== undefined);
+}
+
+const query = (options) => new URLSearchParams(pairs(options));
 
 function withJson(method, value) {
   return { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) };
 }
 
-/** `options` are `[name, value]` pairs, since a list is a repeated name. */
-function withFile(file, options, headers = {}) {
+async function upload(path, file, options, more = {}) {
+  await checkUnchanged(file);
   const body = new FormData();
-  for (const [name, value] of options) body.append(name, value);
+  for (const [name, value] of pairs(options)) body.append(name, value);
   body.append("file", file);
-  return { method: "POST", headers, body };
+  return call(path, { method: "POST", body, ...more });
 }
 
-export const exampleFile = async () => new File([await blob("static/houses.csv")], "houses.csv");
-export const readColumns = (file, options) => json("columns", withFile(file, options));
-
-export function startTraining(file, options) {
-  return json("cv", withFile(file, options, { Prefer: "respond-async" }));
-}
-
-/** Reports each state of a job, and returns the last. */
-export async function followJob(job, report) {
-  while (job.status === "queued" || job.status === "running") {
-    report(job);
-    await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
-    job = await json(`jobs/${job.id}`);
+/** A browser will not read a file that was saved since it was chosen, and blames the network. */
+async function checkUnchanged(file) {
+  try {
+    await file.slice(0, 1).arrayBuffer();
+  } catch {
+    const detail = "The file has been changed or moved since it was chosen. Choose the file again.";
+    throw new ApiError({ code: "file_changed", detail });
   }
-  if (job.status === "failed") throw new ApiError(job.error);
-  return job;
 }
 
+export const exampleFile = async () => new File([await call("static/houses.csv")], "houses.csv");
+export const readColumns = (file, options) => upload("columns", file, options).then(parsed);
+
+/** Resolves to a job. `signal` stops the upload, and `onUpload` is told the share that is sent. */
+export function startTraining(file, options, { signal, onUpload }) {
+  const headers = { Prefer: "respond-async" };
+  return upload("cv", file, options, { headers, signal, onUpload }).then(parsed);
+}
+
+export const getJob = (id) => json(`jobs/${id}`);
 export const cancelJob = (id) => json(`jobs/${id}`, { method: "DELETE" });
 
-export function listModels(cursor) {
-  return json(`models?${new URLSearchParams({ limit: 25, ...(cursor && { cursor }) })}`);
-}
-
+export const listModels = (options) => json(`models?${query(options)}`);
 export const getModel = (id) => json(modelPath(id));
 export const deleteModel = (id) => call(modelPath(id), { method: "DELETE" });
-export const getPlot = (id, kind, format) => blob(`${modelPath(id)}/plots/${kind}.${format}`);
-export const exportModel = (id, format) => blob(`${modelPath(id)}/export?format=${format}`);
+export const exportModel = (id, format) => call(`${modelPath(id)}/export?format=${format}`);
+
+export function getPlot(id, { kind, column }, format) {
+  return call(`${modelPath(id)}/plots/${kind}.${format}?${query({ column })}`);
+}
 
 export const listAliases = async () => (await json("aliases")).aliases;
-export const setAlias = (alias, id) => call(aliasPath(alias), withJson("PUT", { model_id: id }));
-export const deleteAlias = (alias) => call(aliasPath(alias), { method: "DELETE" });
+export const getAlias = (alias) => json(aliasPath(alias));
+
+/** With `expect`, these two refuse if the alias no longer points at that model. */
+export function setAlias(alias, id, expect) {
+  return call(aliasPath(alias), withJson("PUT", { model_id: id }));
+}
+
+export function deleteAlias(alias, expect) {
+  return call(aliasPath(alias), { method: "DELETE" });
+}
 
 export const predict = (request) => json("predict", withJson("POST", request));
+export const predictFile = (file, options) => upload("predict", file, options).then(parsed);
 
-export function predictFile(file, options) {
-  return blob("predict", withFile(file, options, { Accept: "text/csv" }));
+export function predictFileAsCsv(file, options) {
+  return upload("predict", file, options, { headers: { Accept: "text/csv" } });
 }
+
+export const score = (id, file, options) => upload(`${modelPath(id)}/score`, file, options).then(parsed);
+export const drift = (id, file, options) => upload(`${modelPath(id)}/drift`, file, options).then(parsed);

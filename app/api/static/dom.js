@@ -1,101 +1,90 @@
-// Builds elements. A string only ever becomes a text node, so no name can turn into markup.
+// Describes elements, and makes the document match a description. Elements that are already right
+// stay, with their focus and scrolling. A string only ever becomes a text node, never markup.
 
-/** `h("a", { href }, "text")`. An `on…` attribute is a listener; false and null are left out. */
+import { changed } from "./state.js";
+
+const CONTROLS = ["input", "select", "textarea"];
+const drawnFrom = new WeakMap(); // each element's latest description
+
+/**
+ * `h("a", { href }, "text")`. Attributes and children that are false or null are left out.
+ * - `on…` is a listener, after which the page is drawn again.
+ * - `key` tells elements apart: under another key, a new element is made.
+ * - `appear` is called with a new element, once it is in the document.
+ */
 export function h(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (isPresent(value)) element.setAttribute(name, value === true ? "" : value);
-  }
-  return fill(element, children);
+  return { tag, attributes, children: children.flat(Infinity) };
 }
 
-export function fill(element, ...children) {
-  element.replaceChildren();
-  for (const child of children.flat(Infinity).filter(isPresent)) element.append(child);
-  return element;
+/** Makes the children of `parent` match `descriptions`, position by position. */
+export function draw(parent, descriptions) {
+  const nodes = [...parent.childNodes];
+  for (const node of nodes.slice(descriptions.length)) node.remove();
+  for (const [position, description] of descriptions.entries()) {
+    const old = nodes[position];
+    const node = description?.tag ? elementFor(description, old) : textFor(description, old);
+    if (!old) parent.append(node);
+    else if (node !== old) old.replaceWith(node);
+  }
 }
 
 function isPresent(value) {
   return value !== false && value !== null && value !== undefined;
 }
 
-export const div = (classes, ...children) => h("div", { class: classes }, children);
-export const note = (...children) => h("p", { class: "muted" }, children);
-export const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
-export const heading = (text) => h("h1", { tabindex: -1 }, text);
-
-export function button(text, onclick, attributes = {}) {
-  return h("button", { type: "button", onclick, ...attributes }, text);
+/** What is left out becomes empty text, so that its neighbours keep their positions. */
+function textFor(description, old) {
+  const text = isPresent(description) ? String(description) : "";
+  if (old?.nodeType !== Node.TEXT_NODE) return new Text(text);
+  if (old.data !== text) old.data = text;
+  return old;
 }
 
-export function card(title, ...children) {
-  return h("section", { class: "card stack", "aria-label": title }, h("h2", {}, title), children);
-}
+function elementFor(description, old) {
+  const { tag, attributes, children } = description;
+  const before = drawnFrom.get(old);
+  const isSame =
+    before?.tag === tag &&
+    ["key", "id", "type"].every((name) => before.attributes[name] === attributes[name]);
+  const element = isSame ? old : document.createElement(tag);
+  const previous = isSame ? before.attributes : {};
+  drawnFrom.set(element, description);
 
-let fieldCount = 0;
-
-export function field(label, control, hint = null) {
-  control.id = `field-${++fieldCount}`;
-  const caption = h("label", { for: control.id }, label);
-  return div("field", caption, control, hint && h("small", {}, hint));
-}
-
-/** `choices` are `[value, text]` pairs. */
-export function select(choices, attributes = {}) {
-  const options = choices.map(([value, text]) => h("option", { value }, text));
-  return h("select", attributes, options);
-}
-
-/** `columns` are `{ title, cell(row), numeric, minor }`. A phone hides the minor ones. */
-export function table(name, columns, rows) {
-  const look = (column) => ["numeric", "minor"].filter((trait) => column[trait]).join(" ");
-  const titles = columns.map((each) => h("th", { scope: "col", class: look(each) }, each.title));
-  const cells = (row) => columns.map((each) => h("td", { class: look(each) }, each.cell(row)));
-  const body = h("tbody", {}, rows.map((row) => h("tr", {}, cells(row))));
-  const whole = h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, titles)), body);
-  return h("div", { class: "scroll", tabindex: 0 }, whole);
-}
-
-const ROWS_AT_FIRST = 100;
-
-/** A table that holds back the rest of a long list until it is asked for. */
-export function longTable(name, columns, rows) {
-  const place = div("stack", table(name, columns, rows.slice(0, ROWS_AT_FIRST)));
-  const showAll = () => fill(place, table(name, columns, rows)).firstChild.focus();
-  if (rows.length > ROWS_AT_FIRST) {
-    place.append(div("row", button(`Show all ${rows.length.toLocaleString("en")}`, showAll)));
+  draw(element, children); // first, since a select's value must be among its options
+  for (const name of Object.keys({ ...previous, ...attributes })) {
+    const isLive = CONTROLS.includes(tag) && (name === "value" || name === "checked");
+    const present = isLive ? element[name] : previous[name];
+    if (present === attributes[name]) continue;
+    if (isLive) element[name] = attributes[name];
+    else setAttribute(element, name, attributes[name]);
   }
-  return place;
+  if (!isSame && attributes.appear) queueMicrotask(() => attributes.appear(element));
+  return element;
 }
 
-/** Where the errors of one part of the page appear. */
-export function errorPlace() {
-  const element = h("p", { class: "error", role: "alert" });
-  /** Wraps an event handler, so that its failure is shown here. */
-  const guard = (action) => async (event) => {
-    if (event?.type === "submit") event.preventDefault();
-    fill(element);
-    try {
-      await action(event);
-    } catch (error) {
-      fill(element, error.message);
-    }
+function setAttribute(element, name, value) {
+  if (name === "key" || name === "appear") return;
+  if (name.startsWith("on")) element[name] = value && listener(value);
+  else if (name === "style") element.style.cssText = value ?? ""; // the policy bars the attribute
+  else if (isPresent(value)) element.setAttribute(name, value === true ? "" : value);
+  else element.removeAttribute(name);
+}
+
+function listener(handle) {
+  return (event) => {
+    if (event.type === "submit") event.preventDefault();
+    handle(event);
+    changed();
   };
-  return { element, guard };
 }
 
-/** Puts the keyboard on the control that an error is about, and marks it until it changes. */
-export function markInvalid(control) {
-  if (!control) return;
-  control.closest("details")?.setAttribute("open", "");
-  control.setAttribute("aria-invalid", "true");
-  control.addEventListener("input", () => control.removeAttribute("aria-invalid"), { once: true });
-  control.focus();
-}
+const DOWNLOAD_MILLISECONDS = 60_000; // for the browser to start saving
 
+/** Has the browser save a blob as a file. */
 export function download(blob, name) {
-  const url = URL.createObjectURL(blob);
-  h("a", { href: url, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(blob);
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_MILLISECONDS);
 }

@@ -1,9 +1,10 @@
 // The API key: asked for when the service wants one, and kept for this tab alone.
 
+import { changed } from "./state.js";
+
 const STORED_AS = "ridgeline-key";
 const dialog = document.querySelector("#key-dialog");
 const input = document.querySelector("#key");
-const changeButton = document.querySelector("#change-key");
 
 let answer = null; // shared by all the calls that wait for a key
 
@@ -25,13 +26,8 @@ export function askForKey(
 function takeKey() {
   const given = dialog.returnValue === "use";
   if (given) sessionStorage.setItem(STORED_AS, input.value.trim());
-  changeButton.hidden = !currentKey();
   input.value = "";
   answer = null;
+  changed();
   return given;
 }
-
-changeButton.hidden = !currentKey();
-changeButton.addEventListener("click", async () => {
-  if (await askForKey("Enter another key to use in place of this one.")) location.reload();
-});

@@ -1,52 +1,93 @@
-// The stored models, newest first.
+// The stored models, newest first. The search and the place in the list outlast a look at a model.
 
 import * as api from "./api.js";
-import { badge, button, div, errorPlace, fill, h, heading, note, table } from "./dom.js";
-import { MODEL_NAMES, moment, titleOf } from "./format.js";
-import { deleteIfConfirmed } from "./manage.js";
+import { h } from "./dom.js";
+import { METRIC_NAMES, fullTitleOf, kindOf, metricsOf, moment, number, titleOf } from "./format.js";
+import { problemOf } from "./problems.js";
+import { newTask, run, state } from "./state.js";
+import { badge, bound, button, div, field, heading, modelLink, note, table } from "./widgets.js";
 
-export async function modelsView() {
-  const [first, aliases] = await Promise.all([api.listModels(), api.listAliases()]);
-  let { models, next_cursor: cursor } = first;
-  const errors = errorPlace();
-  const list = div("card stack");
+const PAGE_SIZE = 50;
+const LARGEST_PAGE = 1000; // the service's limit
 
-  async function showMore() {
-    const page = await api.listModels(cursor);
-    models = [...new Map([...models, ...page.models].map((each) => [each.id, each])).values()];
-    cursor = page.next_cursor;
-    show().firstChild.focus();
+/** Shows the list as it was left, and brings it up to date. */
+export function openList() {
+  state.list ??= {
+    search: "",
+    models: null,
+    cursor: null,
+    scrolledTo: 0,
+    loading: newTask(),
+    deleting: newTask(),
+  };
+  state.list.deleting.problem = null;
+  load(state.list, { limit: Math.max(PAGE_SIZE, state.list.models?.length ?? 0) });
+}
+
+/** With a `cursor`, adds to the list. */
+function load(list, { limit = PAGE_SIZE, cursor = null } = {}) {
+  const options = { limit: Math.min(limit, LARGEST_PAGE), cursor };
+  run(list.loading, () => api.listModels(options), (page) => {
+    list.models = cursor ? [...list.models, ...page.models] : page.models;
+    list.cursor = page.next_cursor;
+  });
+}
+
+/** Asks first. `afterwards` is called if the model is gone. */
+export function deleteModel(model, task, afterwards) {
+  if (!confirm(`Delete ${fullTitleOf(model)}? This cannot be undone.`)) return;
+  run(task, () => api.deleteModel(model.id), () => {
+    if (state.list?.models) state.list.models = state.list.models.filter(({ id }) => id !== model.id);
+    afterwards?.();
+  });
+}
+
+export function modelsView() {
+  const { list } = state;
+  const search = h("input", { type: "search", ...bound(list, "search", () => load(list)) });
+  const showMore = () => load(list, { cursor: list.cursor });
+  return [
+    heading("Models"),
+    problemOf(list.loading, { retry: openList }),
+    problemOf(list.deleting),
+    list.models &&
+      div(
+        "card stack",
+        list.models.length > 0 ? modelTable(list) : nothingFound(list),
+        list.cursor && div("row", button("Show more", showMore)),
+      ),
+  ];
+}
+
+function nothingFound(list) {
+  if (list.search.trim()) return note("No model matches.");
+  return note("There are no models yet. ", h("a", { href: "#/" }, "Train one."));
+}
+
+function modelTable(list) {
+  function nameAndAliases(model) {
+    const aliases = (model.aliases ?? []).map((alias) => badge(alias, "strong"));
+    return div("row", modelLink(model.id, titleOf(model)), aliases);
   }
-
-  async function remove(model) {
-    if (!(await deleteIfConfirmed(model))) return;
-    models = models.filter((other) => other !== model);
-    show().firstChild.focus();
-  }
-
   function deleteButton(model) {
     const attributes = { class: "small danger", "aria-label": `Delete ${titleOf(model)}` };
-    return button("Delete", errors.guard(() => remove(model)), attributes);
+    return button("Delete", () => deleteModel(model, list.deleting), attributes);
   }
+  const columns = [
+    { title: "Name", cell: nameAndAliases },
+    { title: "Model", cell: kindOf },
+    { title: "Target", cell: (model) => model.target },
+    { title: "File", cell: (model) => model.data?.name ?? "–" },
+    { title: "Held-out score", cell: heldOutScore, numeric: true },
+    { title: "Created", cell: (model) => moment(model.created_at), numeric: true },
+    { title: "", cell: deleteButton, numeric: true },
+  ];
+  return table("Models", columns, list.models);
+}
 
-  function nameAndAliases(model) {
-    const own = aliases.filter((each) => each.model_id === model.id);
-    const link = h("a", { href: `#/models/${model.id}` }, titleOf(model));
-    return div("row", link, own.map((each) => badge(each.alias, "strong")));
-  }
-
-  function show() {
-    const columns = [
-      { title: "Name", cell: nameAndAliases },
-      { title: "Model", cell: (model) => MODEL_NAMES[model.model] },
-      { title: "Target", cell: (model) => model.target },
-      { title: "Created", cell: (model) => moment(model.created_at), minor: true },
-      { title: "Actions", cell: deleteButton, numeric: true },
-    ];
-    const none = note("There are no models yet. ", h("a", { href: "#/" }, "Train one."));
-    const more = cursor && div("row", button("Show more", errors.guard(showMore)));
-    return fill(list, models.length || cursor ? table("Models", columns, models) : none, more);
-  }
-
-  return div("stack", heading("Models"), errors.element, show());
+function heldOutScore(model) {
+  const [name] = metricsOf(model);
+  if (model.metrics.test) return `${METRIC_NAMES[name]} ${number(model.metrics.test[name])}`;
+  if (!model.held_out) return "–";
+  return `${METRIC_NAMES[model.held_out.scoring]} ${number(model.held_out.score)}`;
 }

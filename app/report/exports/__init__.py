@@ -37,7 +37,7 @@ EXPORTS: dict[ExportFormat, Export] = {
 def export_model(model: Model, export_format: ExportFormat) -> bytes:
     """The model as a file. This loads a large library, so run it in a worker process."""
     if export_format == "onnx" and find_spec("onnx") is None:
-        detail = "This server lacks the onnx package. Install Ridgeline with its extra, [onnx]."
+        detail = 'This server lacks the onnx package. Install it with pip install ".[onnx]".'
         raise InvalidError("export_unavailable", detail, "format")
     if export_format == "csv":
         return table_of_terms(model.document)

@@ -1,11 +1,18 @@
 // A prediction as the curl and fetch calls that make it. The key itself is never shown.
 
-import { button, div, fill, h } from "./dom.js";
-import { currentKey } from "./key.js";
+import { h } from "../dom.js";
+import { currentKey } from "../key.js";
+import { changed } from "../state.js";
+import { button, div, note } from "../widgets.js";
 
-export function snippets(request) {
+/** A model that was opened by its alias is called by it, so that the calls follow a release. */
+export function snippets({ reference, row }) {
   const url = new URL("predict", location.href).href;
-  return [snippet("curl", curlCall(url, request)), snippet("fetch", fetchCall(url, request))];
+  const request = { ...row.request, model_id: reference };
+  return [
+    div("halves", snippet(row, "curl", curlCall(url, request)), snippet(row, "fetch", fetchCall(url, request))),
+    currentKey() && note("Put your key in the environment variable RIDGELINE_KEY. A browser asks for it."),
+  ];
 }
 
 /** A line for each option, and one for each column. */
@@ -28,29 +35,32 @@ function curlCall(url, request) {
 
 function fetchCall(url, request) {
   const authorization = currentKey() ? ", Authorization: `Bearer ${key}`" : "";
-  return [
+  const lines = [
+    currentKey() && 'const key = globalThis.process?.env.RIDGELINE_KEY ?? prompt("API key");',
     `const response = await fetch(${JSON.stringify(url)}, {`,
     '  method: "POST",',
     `  headers: { "Content-Type": "application/json"${authorization} },`,
     `  body: JSON.stringify(${laidOut(request)}),`,
     "});",
     "console.log(await response.json());",
-  ].join("\n");
+  ];
+  return lines.filter(Boolean).join("\n");
 }
 
-function snippet(name, text) {
-  const code = h("pre", { tabindex: 0, role: "group", "aria-label": `${name} call` }, text);
-  const status = h("small", { role: "status" });
-  async function copy() {
+function snippet(row, name, text) {
+  async function copy({ target }) {
     try {
       await navigator.clipboard.writeText(text);
-      fill(status, "Copied");
+      row.copied = { name, status: "Copied" };
     } catch {
       // Browsers give the clipboard only to https and localhost.
-      getSelection().selectAllChildren(code);
-      fill(status, "Selected: now copy it");
+      getSelection().selectAllChildren(target.closest(".snippet").querySelector("pre"));
+      row.copied = { name, status: "Selected: now copy it" };
     }
+    changed();
   }
+  const status = h("small", { role: "status" }, row.copied?.name === name && row.copied.status);
   const copyButton = button("Copy", copy, { class: "small", "aria-label": `Copy the ${name} call` });
+  const code = h("pre", { tabindex: 0, role: "group", "aria-label": `${name} call` }, text);
   return div("snippet", div("row", h("h3", {}, name), status, copyButton), code);
 }

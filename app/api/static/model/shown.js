@@ -1,0 +1,47 @@
+// The state of the open model. Its plots are fetched, not linked, since an <img> cannot send a key.
+
+import * as api from "../api.js";
+import { newTask, run, state } from "../state.js";
+import { loadAliases } from "./aliases.js";
+import { effectSubjects } from "./terms.js";
+
+const EFFECTS_AT_FIRST = 3;
+
+/** `reference` is an id or an alias. */
+export function openModel(reference) {
+  for (const plot of state.shown?.plots ?? []) URL.revokeObjectURL(plot.url);
+  const shown = (state.shown = {
+    reference,
+    model: null,
+    loading: newTask(),
+    plots: [],
+    subjects: [], // the columns and pairs that have an effect plot
+    showsAll: false, // of the terms
+    row: { typed: new Map(), task: newTask(), request: null, answer: null, copied: null },
+    file: null, // a table to use the model on: see new-table.js
+    aliases: { own: [], typed: "", loading: newTask(), changing: newTask() },
+    exporting: newTask(),
+    deleting: newTask(),
+  });
+  run(shown.loading, () => api.getModel(reference), (model) => {
+    shown.model = model;
+    if (mayOnlyPredict(model)) return;
+    loadAliases(shown);
+    shown.subjects = effectSubjects(model);
+    for (const column of shown.subjects.slice(0, EFFECTS_AT_FIRST)) addPlot(shown, "effect", column);
+    const kinds = ["fit", "residuals", "coefficients"];
+    if (model.cv?.alphas.length > 1) kinds.push("cv", "path");
+    for (const kind of kinds) addPlot(shown, kind);
+  });
+}
+
+/** A key that may only predict is told a model's id and features, and nothing else. */
+export const mayOnlyPredict = (model) => !("target" in model);
+
+/** An effect's `column` is a list of one name, or of a pair's two. */
+export function addPlot(shown, kind, column = null) {
+  const plot = { kind, column, url: null, task: newTask() };
+  shown.plots.push(plot);
+  const request = () => api.getPlot(shown.model.id, plot, "svg");
+  run(plot.task, request, (picture) => (plot.url = URL.createObjectURL(picture)));
+}
