@@ -4,7 +4,6 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 from operator import attrgetter
 from typing import Any
 
@@ -19,13 +18,25 @@ from app.api import problems
 from app.api.middleware.guard import Guard
 from app.api.middleware.telemetry import Telemetry
 from app.api.openapi import describe
-from app.api.routes import aliases, columns, health, jobs, models, page, predict, reports, training
+from app.api.routes import (
+    aliases,
+    checks,
+    columns,
+    health,
+    jobs,
+    models,
+    page,
+    predict,
+    reports,
+    training,
+)
 from app.api.v2 import routes as open_inference
 from app.api.v2.messages import JSON_LENGTH
 from app.contract.predictions import MODEL_HEADER, WARNINGS_HEADER
 from app.runtime.heap import settle_heap
 from app.runtime.logs import configure_logs, flush_logs
 from app.runtime.resources import allow_more_open_files, limit_threads
+from app.runtime.version import ridgeline_version
 from app.service import running
 from app.settings import Settings, read_settings
 
@@ -36,6 +47,7 @@ _RESOURCES = (
     columns,
     predict,
     models,
+    checks,
     reports,
     aliases,
     jobs,
@@ -86,7 +98,7 @@ def _create_api(settings: Settings) -> FastAPI:
     api = FastAPI(
         title="Ridgeline",
         summary="Exact, fast, cross-validated linear models.",
-        version=_version(),
+        version=ridgeline_version(),
         docs_url=None,  # the page's router serves an explorer that needs no CDN
         redoc_url=None,
         lifespan=lifespan,
@@ -106,13 +118,6 @@ def _create_api(settings: Settings) -> FastAPI:
 
 async def _leave_to_the_guard(_: Any, error: Exception) -> Any:
     raise error
-
-
-def _version() -> str:
-    try:
-        return version("ridgeline")
-    except PackageNotFoundError:  # a checkout that was never installed
-        return "0"
 
 
 app = create_app(read_settings())

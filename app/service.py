@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
-from app.contract.options import PredictOptions
-from app.contract.options.pairs import parse_pairs
+from app.contract.options import PredictOptions, parse_options
+from app.contract.options.like import Record, inherit, like_of
+from app.contract.options.pairs import given_values
 from app.errors import TooLargeError, UnavailableError
 from app.jobs.maintenance import Maintenance
 from app.jobs.runner import JobRunner
@@ -19,7 +21,7 @@ from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.faults import disk_faults, store_down
 from app.store.opening import open_store
-from app.store.records import ID, Alias, Job, ModelPage
+from app.store.records import ID, Alias, AliasWithHistory, Job, ModelPage
 from app.store.store import Store
 from app.store.threads import in_store_thread
 from app.workers import tasks
@@ -28,6 +30,7 @@ from app.workers.fork_server import FORK_SERVER
 from app.workers.helpers import Answer, Helpers
 from app.workers.pool import Answerer, Pool
 from app.workers.predicting import Client, check_batch_source, predictions
+from app.workers.recording import WhichRecord
 from app.workers.reservation import SPOOL, Reservation
 from app.workers.tasks import Trained, TrainKind
 from app.workers.upload import Upload
@@ -79,7 +82,7 @@ class Service:
     async def train(self, upload: Upload, kind: TrainKind) -> Trained:
         """Fits a model and stores it. The request must have its place among the fits."""
         if not upload.holds_options:
-            self._check_pairs(upload, kind)
+            await self._check_pairs(upload, kind)
         trained = await self._fit(upload, kind, _ignore_progress)
         await in_store_thread(self._store.save, trained.model)
         return trained
@@ -87,11 +90,9 @@ class Service:
     async def train_later(self, room: Reservation, upload: Upload, kind: TrainKind) -> Job:
         """Starts a job, which takes over the request's room. Bad options are refused first."""
         if not upload.holds_options:
-            self._check_pairs(upload, kind)
-        elif estimate_reading(upload).cost <= LOOP_BUDGET:
-            tasks.open_training(upload, kind, self.fit_settings)
-        elif isinstance(upload.content, bytes):  # a spooled one is too long to read twice
-            await self.helpers.run(room, tasks.check_training, upload, kind, self.fit_settings)
+            await self._check_pairs(upload, kind)
+        else:
+            await self._check_body(room, upload, kind)
         await in_store_thread(self._store.files.check)
         room = room.hand_over()
         try:
@@ -133,10 +134,10 @@ class Service:
         return (await self.cache.get(reference)).model
 
     async def models(
-        self, limit: int, cursor: str | None, name: str | None, model: str | None
+        self, limit: int, cursor: str | None, name: str | None, model: str | None, q: str | None
     ) -> ModelPage:
         """A page of the list of models."""
-        return await in_store_thread(self._store.catalogue.page, limit, cursor, name, model)
+        return await in_store_thread(self._store.catalogue.page, limit, cursor, name, model, q)
 
     async def delete(self, reference: str) -> None:
         """Removes a model for good."""
@@ -146,17 +147,21 @@ class Service:
         """All aliases, by name."""
         return await in_store_thread(self._store.catalogue.aliases)
 
-    async def alias(self, alias: str) -> Alias:
-        """The model that an alias points at."""
-        return await in_store_thread(self._store.catalogue.alias, alias)
+    async def alias(self, alias: str) -> AliasWithHistory:
+        """The model that an alias points at, and those that it did."""
+        return await in_store_thread(self._store.catalogue.alias_with_history, alias)
 
-    async def set_alias(self, alias: str, reference: str) -> Alias:
+    async def set_alias(self, alias: str, reference: str, expect: str | None) -> Alias:
         """Makes or moves an alias."""
-        return await self._change(self._store.set_alias, alias, reference)
+        return await self._change(self._store.set_alias, alias, reference, expect)
 
-    async def delete_alias(self, alias: str) -> None:
+    async def delete_alias(self, alias: str, expect: str | None) -> None:
         """Removes an alias, and leaves its model."""
-        await self._change(self._store.delete_alias, alias)
+        await self._change(self._store.delete_alias, alias, expect)
+
+    async def recent_jobs(self, limit: int) -> list[Job]:
+        """Of all serving processes: the unfinished ones first."""
+        return await in_store_thread(self._store.jobs.recent, limit)
 
     async def check_ready(self) -> None:
         """Raises unless the workers are warm, and the store and the spool can be used."""
@@ -171,21 +176,49 @@ class Service:
             await asyncio.to_thread(self._spool.restore)
 
     async def _fit(self, upload: Upload, kind: TrainKind, note_progress: Answerer) -> Trained:
+        async def answer(question: WhichRecord | float) -> Record | None:
+            if isinstance(question, WhichRecord):
+                return await self._record(question.reference)
+            await note_progress(question)
+            return None
+
         trained: Trained = await self.fitters.run(
-            tasks.fit, upload, kind, self.fit_settings, answerer=note_progress
+            tasks.fit, upload, kind, self.fit_settings, answerer=answer
         )
         return trained
 
-    def _check_pairs(self, upload: Upload, kind: TrainKind) -> None:
+    async def _check_pairs(self, upload: Upload, kind: TrainKind) -> None:
         """Refuses bad options in a query or a form before they queue."""
-        options = parse_pairs(kind, upload.pairs)
-        tasks.check_source(options.source, upload.content is not None, self.fit_settings)
+        values, has_table = given_values(kind, upload.pairs, {}), upload.content is not None
+        if like := like_of(values):
+            values = inherit(kind, values, await self._record(like), has_table)
+        tasks.check_source(parse_options(kind, values).source, has_table, self.fit_settings)
 
-    async def _change(self, change: Callable[..., Result], *arguments: str) -> Result:
+    async def _check_body(self, room: Reservation, upload: Upload, kind: TrainKind) -> None:
+        """The same for a JSON body, unless it was spooled: that is too long to read twice."""
+        if estimate_reading(upload).cost <= LOOP_BUDGET:
+            with suppress(_NeedsRecordError):
+                tasks.open_training(upload, kind, self.fit_settings, _leave_to_a_helper)
+                return
+        if not isinstance(upload.content, Path):
+            await self.helpers.run(room, tasks.check_training, upload, kind, self.fit_settings)
+
+    async def _record(self, reference: str) -> Record:
+        return Record.of((await self.model(reference)).document)
+
+    async def _change(self, change: Callable[..., Result], *arguments: str | None) -> Result:
         try:
             return await in_store_thread(change, *arguments)
         finally:
             self.cache.expire()
+
+
+class _NeedsRecordError(Exception):
+    """Opening a body cannot wait for the store, so on the event loop it stops at `like`."""
+
+
+def _leave_to_a_helper(reference: str) -> Record:
+    raise _NeedsRecordError
 
 
 async def _ignore_progress(share: float) -> None:
@@ -207,6 +240,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         with suppress(UnavailableError):  # on a full disk, what is stored must still be served
             store.jobs.fail_owned_by(dead)
             store.list_stray_files()
+            store.renew_entries()
 
         def tidy_temporary_space() -> list[str]:
             with disk_faults(SPOOL):

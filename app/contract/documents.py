@@ -1,6 +1,6 @@
 """The shapes of the documents that describe a model."""
 
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
@@ -119,6 +119,14 @@ class Output(TypedDict):
     inference: Inference | None
 
 
+class DataRecord(TypedDict):
+    """The table that a model was trained on."""
+
+    name: str | None  # of the file, or the source
+    sha256: str | None  # of the file or the JSON body; a source has none
+    rows: int
+
+
 class ModelDocument(TypedDict):
     """With `outputs`, the fields that they have too are here those of the `shown_output`."""
 
@@ -143,6 +151,10 @@ class ModelDocument(TypedDict):
     cv: CrossValidation | None
     inference: Inference | None
     warnings: list[Notice]
+    # Models of format 1 lack these three.
+    request: NotRequired[dict[str, Any]]
+    data: NotRequired[DataRecord]
+    version: NotRequired[str]
 
 
 class OutputPath(TypedDict):

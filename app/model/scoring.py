@@ -3,11 +3,13 @@
 import numpy as np
 
 from app.arrays import Bools
-from app.contract.documents import Metrics
+from app.contract.checks import Score
 from app.contract.options import ScoreOptions
 from app.errors import InvalidError
+from app.model.comparing import Scored, check_comparable, compare
 from app.model.model import Model
 from app.model.response import Rate
+from app.model.segments import segments
 from app.tables import RawTable
 from app.tables.conforming import conform, layout_of
 from app.tables.framing.parts import frame_whole, located
@@ -17,14 +19,28 @@ from app.tables.table import Field, Schema, Table
 from app.tables.types.spellings import respelt
 
 
-def score(model: Model, raw: RawTable, options: ScoreOptions) -> Metrics:
-    """Rows without a target, or of weight 0, are left out, as in training."""
+def score(model: Model, raw: RawTable, options: ScoreOptions, other: Model | None = None) -> Score:
+    """Rows without a target, or of weight 0, are left out, as in training.
+
+    `other` is the model that `against` names. It gets the same target and weights.
+    """
+    if other is not None:
+        check_comparable(model, other)
     target = options.target or model.response.field.name
     raw = raw.having([*model.required.names, target])
     raw.expect_layout(layout_of(raw, model.required))  # before a text is parsed, so only once
+    if other is not None:
+        raw.expect_layout(layout_of(raw, other.required))
     frame_whole(raw, options)
     try:
-        return _metrics(model, raw, target, _weights_column(model, raw, options), options)
+        weights = _weights_column(model, raw, options)
+        own = _scored(model, raw, target, weights, options)
+        answer: Score = {"metrics": own.metrics()}
+        if other is not None:
+            answer["against"] = compare(own, _scored(other, raw, target, weights, options))
+        if options.by is not None:
+            answer["segments"] = segments(own, raw, options.by, options)
+        return answer
     except InvalidError as error:
         raise located(raw, error) from None
 
@@ -71,9 +87,9 @@ def _with_known_classes(model: Model, table: Table, target: str) -> Table:
     return table._replace(categories=(*table.categories[:-1], respelt(column, spellings)))
 
 
-def _metrics(
+def _scored(
     model: Model, raw: RawTable, target: str, weights_column: str | None, options: ScoreOptions
-) -> Metrics:
+) -> Scored:
     features = model.required
     table = conform(raw, _schema(model, target, weights_column), options)
     y = model.response.encode(_with_known_classes(model, table, target), target)
@@ -95,7 +111,7 @@ def _metrics(
     numbers = table.numbers[:, : len(features.numbers)]
     inputs = Table(features, numbers, table.categories[: len(features.categories)])
     linear = model.linear_predictors(inputs, used & (options.unknown == "error"), used)
-    return model.response.metrics(y[used], weights[used], linear)
+    return Scored(model, used, y[used], weights[used], linear)
 
 
 def _refuse(faulty: Bools, column: str | None, code: str, expected: str) -> None:

@@ -1,16 +1,20 @@
 """Which models there are, and which aliases point at them."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import orjson
 from sqlalchemy import Connection, delete, false, insert, select, true, tuple_, update
 
 from app.errors import ConflictError, InvalidError, NotFoundError
+from app.store import alias_history
+from app.store.alias_history import Move
 from app.store.database import Database
-from app.store.records import ALIAS, ID, Alias, Entry, ModelPage
+from app.store.records import ALIAS, ID, Alias, AliasWithHistory, Entry, ModelPage
 from app.store.schema import aliases, models, revision
+from app.store.summaries import searchable
 
 _CURSOR = re.compile(rf"([0-9]{{1,18}})-({ID.pattern})")
 _IDS_AT_ONCE = 500
@@ -53,9 +57,17 @@ class Catalogue:
         return live
 
     def page(
-        self, limit: int, cursor: str | None, name: str | None, model: str | None
+        self,
+        limit: int,
+        cursor: str | None,
+        name: str | None,
+        model: str | None,
+        q: str | None = None,
     ) -> ModelPage:
-        """The summaries after `cursor`, newest first, of this name and this kind of model."""
+        """The summaries after `cursor`, newest first, of this name and this kind of model.
+
+        Each word of `q` must be somewhere in a model's name, its target or its file's name.
+        """
         order = models.c.stored_at, models.c.id
         query = select(*order, models.c.summary).where(_LIVE)
         if cursor:
@@ -63,14 +75,35 @@ class Catalogue:
         for column, wanted in ((models.c.name, name), (models.c.model, model)):
             if wanted is not None:
                 query = query.where(column == wanted)
+        for word in searchable(q or "").split():
+            query = query.where(models.c.search_text.contains(word, autoescape=True))
         query = query.order_by(*(column.desc() for column in order)).limit(limit + 1)
         with self._database.transaction() as connection:
             rows = connection.execute(query).all()
+            pointing = select(aliases).where(aliases.c.model_id.in_([row.id for row in rows]))
+            names = defaultdict(list)
+            for alias, model_id in sorted(map(tuple, connection.execute(pointing))):
+                names[model_id].append(alias)
         last = rows[limit - 1] if len(rows) > limit else None
         return {
-            "models": [orjson.loads(row.summary) for row in rows[:limit]],
+            "models": [
+                orjson.loads(row.summary) | {"aliases": names[row.id]} for row in rows[:limit]
+            ],
             "next_cursor": f"{last.stored_at}-{last.id}" if last else None,
         }
+
+    def outdated_ids(self) -> list[str]:
+        """Of the models that an earlier Ridgeline listed, with less in their rows."""
+        query = select(models.c.id).where(models.c.search_text.is_(None), _LIVE)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(query))
+
+    def renew(self, entries: Iterable[Entry]) -> None:
+        """Brings these models' rows up to date."""
+        with self._database.transaction() as connection:
+            for entry in entries:
+                values = {"summary": entry.summary, "search_text": entry.search_text}
+                connection.execute(update(models).where(models.c.id == entry.id).values(values))
 
     def mark_deleted(self, reference: str) -> str:
         """Hides a model that no alias points at, and returns its id."""
@@ -99,8 +132,22 @@ class Catalogue:
         with self._database.transaction() as connection:
             return _alias(connection, alias)
 
-    def set_alias(self, alias: str, reference: str) -> Alias:
-        """Makes or moves an alias."""
+    def moves(self, alias: str) -> list[Move]:
+        """An alias's history, newest first."""
+        with self._database.transaction() as connection:
+            return alias_history.moves(connection, alias)
+
+    def alias_with_history(self, alias: str) -> AliasWithHistory:
+        """One alias, or a `NotFoundError`."""
+        found, moves = self.alias(alias), self.moves(alias)
+        if moves:  # it may have moved between the two queries
+            found["model_id"] = moves[0].model_id
+        return {**found, "history": [move.document() for move in moves]}
+
+    def set_alias(
+        self, alias: str, reference: str, expect: str | None = None, copied: Iterable[Move] = ()
+    ) -> Alias:
+        """Makes or moves an alias, if it is where it is expected. See `alias_history.note`."""
         if not ALIAS.fullmatch(alias) or ID.fullmatch(alias):
             detail = (
                 "An alias is up to 100 letters, digits, dots, dashes and underscores, starts with "
@@ -108,15 +155,19 @@ class Catalogue:
             )
             raise InvalidError("invalid_alias", detail)
         with self._change() as connection:
+            _check_unmoved(connection, alias, expect)
             record = Alias(alias=alias, model_id=_resolve(connection, reference))
             connection.execute(delete(aliases).where(aliases.c.alias == alias))
             connection.execute(insert(aliases), record)
+            alias_history.note(connection, alias, record["model_id"], copied)
         return record
 
-    def delete_alias(self, alias: str) -> None:
-        """Removes an alias."""
+    def delete_alias(self, alias: str, expect: str | None = None) -> None:
+        """Removes an alias and its history, if it is where it is expected."""
         with self._change() as connection:
             _alias(connection, alias)
+            _check_unmoved(connection, alias, expect)
+            alias_history.forget(connection, alias)
             connection.execute(delete(aliases).where(aliases.c.alias == alias))
 
     @contextmanager
@@ -147,6 +198,13 @@ def _alias(connection: Connection, alias: str) -> Alias:
         return Alias(alias=alias, model_id=model_id)
     detail = f"There is no alias {alias[:100]!r}. GET /aliases lists them."
     raise NotFoundError("alias_not_found", detail)
+
+
+def _check_unmoved(connection: Connection, alias: str, expect: str | None) -> None:
+    if expect is not None and (now := _aliased(connection, alias)) != expect:
+        place = f"points at {now}" if now else "does not exist"
+        detail = f"The alias {alias!r} {place}, and was expected at {expect}. Nothing was changed."
+        raise ConflictError("alias_moved", detail, "expect")
 
 
 def _position(cursor: str) -> tuple[int, str]:

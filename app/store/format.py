@@ -26,7 +26,8 @@ from app.model.profile import Profile
 from app.model.response_kinds import response_of
 from app.store.features import features_from_plain, features_to_plain
 from app.store.plain_data import load_plain_data
-from app.store.records import SUMMARY_FIELDS, Entry
+from app.store.records import Entry
+from app.store.summaries import entry_of
 from app.tables.table import Field, Schema
 
 VERSION = 2
@@ -46,7 +47,7 @@ def pack(model: Model) -> Packed:
     file = io.BytesIO()
     joblib.dump({"format": VERSION, "stored_at": stored_at, **_plain(model)}, file, protocol=5)
     file.write(hashlib.sha256(file.getvalue()).digest())
-    return Packed(_entry(model.document, stored_at), file.getvalue())
+    return Packed(entry_of(model.document, stored_at), file.getvalue())
 
 
 def unpack(model_id: str, content: bytes) -> Model:
@@ -78,7 +79,7 @@ def unpack(model_id: str, content: bytes) -> Model:
 def read_entry(model_id: str, content: bytes) -> Entry:
     """What the catalogue holds of a model, from its file alone."""
     data, document = _verified(model_id, content)
-    return _entry(document, data["stored_at"])
+    return entry_of(document, data["stored_at"])
 
 
 def damaged(model_id: str, fault: str) -> ConflictError:
@@ -162,9 +163,3 @@ def _verified(model_id: str, content: bytes) -> tuple[dict[str, Any], ModelDocum
     if document["id"] != model_id:
         raise damaged(model_id, "holds another model")
     return data, document
-
-
-def _entry(document: ModelDocument, stored_at: int) -> Entry:
-    summary = {name: value for name, value in document.items() if name in SUMMARY_FIELDS}
-    text = to_json(summary).decode()
-    return Entry(document["id"], stored_at, document["name"], document["model"], text)

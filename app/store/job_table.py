@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, delete, extract, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, extract, func, insert, select, update
 
 from app import errors
 from app.errors import ConflictError, NotFoundError, RidgelineError, UnavailableError
@@ -42,7 +42,13 @@ class JobTable:
         if row is None:
             detail = f"There is no job {job_id[:100]!r}. A job is forgotten a while after it ends."
             raise NotFoundError("job_not_found", detail)
-        return Job(row.id, row.status, row.progress, row.model_id, _read_error(row.error))
+        return _job(row)
+
+    def recent(self, limit: int) -> list[Job]:
+        """The unfinished jobs, and then those that ended last."""
+        query = select(jobs).order_by(_OPEN.desc(), jobs.c.updated_at.desc(), jobs.c.id)
+        with self._database.transaction() as connection:
+            return list(map(_job, connection.execute(query.limit(limit))))
 
     def renew(self, states: Iterable[Job]) -> list[str]:
         """Notes that these jobs are alive, and returns those that were ended elsewhere."""
@@ -105,6 +111,10 @@ class JobTable:
 def _update_if_open(connection: Connection, job_id: str, **values: Any) -> bool:
     change = update(jobs).where(jobs.c.id == job_id, _OPEN).values(updated_at=_NOW, **values)
     return connection.execute(change).rowcount > 0
+
+
+def _job(row: Row[Any]) -> Job:
+    return Job(row.id, row.status, row.progress, row.model_id, _read_error(row.error))
 
 
 def _read_error(text: str | None) -> RidgelineError | None:

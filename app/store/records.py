@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from app.contract.documents import Params, RowCounts, SplitMetrics
-from app.contract.families import ModelName
+from app.contract.documents import DataRecord, Params, RowCounts, SplitMetrics
+from app.contract.families import ModelName, Scoring
 from app.errors import RidgelineError
 
 ID = re.compile(r"[0-9a-f]{32}")
@@ -22,7 +22,16 @@ class Entry(NamedTuple):
     stored_at: int  # microseconds since 1970, which order the list
     name: str | None
     model: str
-    summary: str  # a ModelSummary as JSON
+    summary: str  # a ModelSummary as JSON, without its aliases
+    search_text: str
+
+
+class HeldOut(TypedDict):
+    """A model's score on rows that it was not fitted to."""
+
+    scoring: Scoring
+    score: float | None
+    on: Literal["test", "cv"]
 
 
 class ModelSummary(TypedDict):
@@ -34,9 +43,9 @@ class ModelSummary(TypedDict):
     params: Params
     rows: RowCounts
     metrics: SplitMetrics
-
-
-SUMMARY_FIELDS = ModelSummary.__required_keys__
+    held_out: HeldOut | None
+    data: DataRecord | None
+    aliases: list[str]
 
 
 class ModelPage(TypedDict):
@@ -47,6 +56,15 @@ class ModelPage(TypedDict):
 class Alias(TypedDict):
     alias: str
     model_id: str
+
+
+class AliasMove(TypedDict):
+    model_id: str
+    since: str | None  # null if it was set before histories were kept
+
+
+class AliasWithHistory(Alias):
+    history: list[AliasMove]
 
 
 class Job(NamedTuple):

@@ -12,7 +12,7 @@ from sqlalchemy import (
     false,
 )
 
-VERSION = "0001"
+VERSION = "0002"
 VERSION_TABLE = "ridgeline_version"  # where Alembic notes it
 
 metadata = MetaData()
@@ -27,6 +27,7 @@ models = Table(
     Column("summary", Text, nullable=False),
     # Set until the file is gone, so that a crash in between neither revives nor strands it.
     Column("deleted", Boolean, nullable=False, server_default=false()),
+    Column("search_text", Text),  # null until the row of an earlier Ridgeline has been renewed
     Index("models_by_age", "deleted", "stored_at", "id"),
     Index("models_by_name", "name", "deleted", "stored_at", "id"),
     Index("models_by_model", "model", "deleted", "stored_at", "id"),
@@ -37,6 +38,14 @@ aliases = Table(
     metadata,
     Column("alias", Text, primary_key=True),
     Column("model_id", Text, nullable=False, index=True),
+)
+
+alias_history = Table(
+    "alias_history",
+    metadata,
+    Column("alias", Text, primary_key=True),
+    Column("since", BigInteger, primary_key=True),  # microseconds since 1970
+    Column("model_id", Text, nullable=False),
 )
 
 jobs = Table(

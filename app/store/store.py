@@ -6,9 +6,10 @@ Every method blocks, so the service calls them on threads.
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
-from app.errors import ConflictError, UnavailableError
+from app.errors import ConflictError, NotFoundError, UnavailableError
 from app.model.model import Model
 from app.runtime.logs import report
 from app.store.catalogue import Catalogue
@@ -17,6 +18,8 @@ from app.store.files import Files
 from app.store.format import Packed, damaged, read_entry, unpack
 from app.store.job_table import JobTable
 from app.store.records import Alias, Entry
+
+_FILES_AT_ONCE = 8  # hides a bucket's latency
 
 
 class Store:
@@ -59,16 +62,16 @@ class Store:
             self._remove(model_id)
         return model_id
 
-    def set_alias(self, alias: str, reference: str) -> Alias:
+    def set_alias(self, alias: str, reference: str, expect: str | None = None) -> Alias:
         """An alias only moves to a model that every process will be able to load."""
         model_id = self.catalogue.resolve(reference)
         checked_model(model_id, self.read(model_id))
-        return self.catalogue.set_alias(alias, model_id)
+        return self.catalogue.set_alias(alias, model_id, expect)
 
-    def delete_alias(self, alias: str) -> None:
+    def delete_alias(self, alias: str, expect: str | None = None) -> None:
         """Removes an alias. Like every write, it is refused while the files are out of reach."""
         self.files.check()
-        self.catalogue.delete_alias(alias)
+        self.catalogue.delete_alias(alias, expect)
 
     def check(self) -> None:
         """Raises unless both the database and the files answer."""
@@ -97,9 +100,21 @@ class Store:
                 self.catalogue.forget(model_id)
         return faults
 
+    def renew_entries(self) -> None:
+        """Gives the models that an earlier Ridgeline listed today's summaries, from their files."""
+        outdated = self.catalogue.outdated_ids()
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+            entries = list(filter(None, threads.map(self._entry_if_sound, outdated)))
+        self.catalogue.renew(entries)
+
     def close(self) -> None:
         """Closes the database."""
         self.database.close()
+
+    def _entry_if_sound(self, model_id: str) -> Entry | None:
+        with suppress(ConflictError, NotFoundError), _refusing_malformed(model_id):
+            return read_entry(model_id, self.read(model_id))
+        return None
 
     def _list(self, entry: Entry, job_id: str | None = None) -> bool:
         with self.database.transaction() as connection:

@@ -27,7 +27,7 @@ def copy_store(source: Store, target: Store, *, move_aliases: bool) -> Transfer:
     for model_id in model_ids - present:
         _copy_model(source, target, model_id, done)
     for alias in aliases:
-        _copy_alias(target, alias, move_aliases, done)
+        _copy_alias(source, target, alias, move_aliases, done)
     source.jobs.copy_ended(target.jobs)
     if not model_ids:
         done.faults.append("The source holds no models. Check its path.")
@@ -55,7 +55,7 @@ def _copy_model(source: Store, target: Store, model_id: str, done: Transfer) -> 
         pass  # it was deleted meanwhile
 
 
-def _copy_alias(target: Store, alias: Alias, move: bool, done: Transfer) -> None:
+def _copy_alias(source: Store, target: Store, alias: Alias, move: bool, done: Transfer) -> None:
     name, wanted = alias["alias"], alias["model_id"]
     try:
         before = target.catalogue.alias(name)["model_id"]
@@ -67,8 +67,7 @@ def _copy_alias(target: Store, alias: Alias, move: bool, done: Transfer) -> None
         )
         return
     try:
-        if before != wanted:
-            target.catalogue.set_alias(name, wanted)
+        target.catalogue.set_alias(name, wanted, copied=source.catalogue.moves(name))
     except NotFoundError:
         done.faults.append(f"The alias {name!r} points at a model that was not copied.")
         return

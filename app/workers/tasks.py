@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 from app.contract.json_text import to_json
-from app.contract.options import CvOptions, FitOptions, ScoreOptions
+from app.contract.options import CvOptions, FitOptions
+from app.contract.options.like import Record
 from app.errors import InvalidError
-from app.model.scoring import score as score_table
 from app.report.exports import ExportFormat, export_model
 from app.report.plots import PictureFormat, Plot, plot_picture
 from app.store.format import Packed, pack
 from app.tables import RawTable, open_source
 from app.workers.helpers import Answer, FindModel
 from app.workers.protocol import Ask
+from app.workers.recording import FindRecord, WhichRecord, with_like, with_record
 from app.workers.upload import Upload, missing_table, required
 
 _PROGRESS_SECONDS = 0.1  # between two reports
@@ -44,32 +47,37 @@ def warm_up_solvers() -> None:
 
 
 def fit(ask: Ask, upload: Upload, kind: TrainKind, settings: FitSettings) -> Trained:
-    """Trains a model. Its only questions are reports of its progress, from 0 to 1."""
+    """Trains a model. It reports its progress, from 0 to 1, and may ask for a `WhichRecord`."""
     from app.training.train import train  # never in the serving process
 
     ask(0.0)
-    table, options = open_training(upload, kind, settings)
+    table, options = open_training(upload, kind, settings, lambda like: ask(WhichRecord(like)))
     if options.source is not None and settings.data_root is not None:
         tables: list[Any] = [open_source(settings.data_root, options.source, options)]
     else:
         tables = [required(table)]
     del table  # `train` takes the only reference, so that it can free the table early
-    model = train(tables.pop, options, _throttled(ask), settings.scheduler)
+    with ThreadPoolExecutor(1) as beside:
+        digest = beside.submit(upload.sha256)
+        model = train(tables.pop, options, _throttled(ask), settings.scheduler)
+    model = with_record(model, options, upload, digest.result())
     return Trained(pack(model), to_json(model.document))
 
 
 def open_training(
-    upload: Upload, kind: TrainKind, settings: FitSettings
+    upload: Upload, kind: TrainKind, settings: FitSettings, find: FindRecord
 ) -> tuple[RawTable | None, FitOptions | CvOptions]:
     """A fit's table and options. There is no table if the options name a source."""
-    table, options = upload.open(kind, settings.max_bytes)
+    table, options = upload.open(kind, settings.max_bytes, partial(with_like, upload, kind, find))
     check_source(options.source, table is not None, settings)
     return table, options
 
 
-def check_training(_: FindModel, upload: Upload, kind: TrainKind, settings: FitSettings) -> Answer:
+def check_training(
+    find_model: FindModel, upload: Upload, kind: TrainKind, settings: FitSettings
+) -> Answer:
     """Raises what opening a fit's request would."""
-    open_training(upload, kind, settings)
+    open_training(upload, kind, settings, lambda like: Record.of(find_model(like).document))
     return Answer(b"")
 
 
@@ -83,12 +91,6 @@ def check_source(source: str | None, has_table: bool, settings: FitSettings) -> 
     elif settings.data_root is None:
         detail = "This server reads no source. Send the table, or set RIDGELINE_DATA_ROOT."
         raise InvalidError("source_disabled", detail, "source")
-
-
-def score(find_model: FindModel, model_id: str, upload: Upload, max_bytes: int) -> Answer:
-    """A model's metrics on a labelled table."""
-    table, options = upload.open(ScoreOptions, max_bytes)
-    return Answer(to_json({"metrics": score_table(find_model(model_id), required(table), options)}))
 
 
 def path(find_model: FindModel, model_id: str) -> Answer:

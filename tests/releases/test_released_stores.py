@@ -55,3 +55,29 @@ def test_each_model_can_be_plotted_and_exported(release, name):
     assert client.get(f"{model}/plots/coefficients.json").status_code == 200
     for kind in ("sql", "sklearn", "onnx"):
         assert client.get(f"{model}/export", params={"format": kind}).status_code == 200
+
+
+def test_its_models_can_be_searched_and_show_their_aliases_and_scores(release):
+    client, _ = release
+    aliases = client.get("/aliases").json()["aliases"]
+    for summary in client.get("/models").json()["models"]:
+        document = client.get(f"/models/{summary['id']}").json()
+        found = client.get("/models", params={"q": document["target"].upper()}).json()["models"]
+        assert summary in found
+        own = [each["alias"] for each in aliases if each["model_id"] == summary["id"]]
+        assert summary["aliases"] == own
+        assert bool(summary["held_out"]) == bool(document["cv"] or document["metrics"]["test"])
+    history = client.get(f"/aliases/{aliases[0]['alias']}").json()["history"]
+    assert [each["model_id"] for each in history] == [aliases[0]["model_id"]]
+
+
+def test_a_model_without_a_record_says_what_it_cannot_do(release):
+    client, _ = release
+    summaries = client.get("/models").json()["models"]
+    model_id, data = next(each["id"] for each in summaries if not each["data"]), [{"x": 1}]
+    refusals = {
+        "no_request": client.post("/cv", json={"like": model_id, "data": data}),
+        "no_profile": client.post(f"/models/{model_id}/drift", json={"data": data}),
+    }
+    for code, response in refusals.items():
+        assert (response.status_code, response.json()["code"]) == (409, code)

@@ -108,11 +108,14 @@ def test_another_alembic_application_is_left_alone(postgres, tmp_path, version):
 def test_a_released_catalogue_keeps_its_rows_and_frees_alembics_table(postgres, tmp_path):
     url = postgres.new_database()
     open_store(str(tmp_path), url).close()
+    execute(url, "DROP TABLE alias_history; ALTER TABLE models DROP COLUMN search_text")
     execute(url, "ALTER TABLE ridgeline_version RENAME TO old")
     execute(url, "CREATE TABLE alembic_version AS SELECT '0001' AS version_num; DROP TABLE old")
     execute(url, "INSERT INTO aliases VALUES ('prod', 'a')")
     with closing(open_store(str(tmp_path), url)) as store:
         assert store.catalogue.aliases() == [{"alias": "prod", "model_id": "a"}]
+        history = store.catalogue.alias_with_history("prod")["history"]
+        assert history == [{"model_id": "a", "since": None}]
     assert execute(url, "SELECT to_regclass('alembic_version')") == [(None,)]
 
 

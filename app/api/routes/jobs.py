@@ -1,6 +1,8 @@
-"""`/jobs/{id}`: the state of a fit that was sent with `Prefer: respond-async`."""
+"""`/jobs`: the states of fits that were sent with `Prefer: respond-async`."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from typing_extensions import TypedDict
 
 from app.api.answers import TheService
@@ -18,6 +20,10 @@ class JobDocument(TypedDict):
     error: Problem | None
 
 
+class JobList(TypedDict):
+    jobs: list[JobDocument]
+
+
 def job_document(job: Job) -> JobDocument:
     """A job as its client sees it."""
     return {
@@ -27,6 +33,14 @@ def job_document(job: Job) -> JobDocument:
         "model_id": job.model_id,
         "error": problem(job.error) if job.error else None,
     }
+
+
+@router.get("/jobs")
+async def list_jobs(
+    service: TheService, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+) -> JobList:
+    """The unfinished jobs, and then those that ended last."""
+    return {"jobs": list(map(job_document, await service.recent_jobs(limit)))}
 
 
 @router.get("/jobs/{id}")

@@ -7,10 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from app.api.answers import Reference, TheService, helper_answer, json_answer
-from app.api.openapi import takes_query, takes_table
-from app.api.transport.uploads import query_pairs, receive_upload
-from app.contract.documents import ColumnDocument, Metrics, ModelDocument, PathDocument
-from app.contract.options import ScoreOptions
+from app.api.openapi import takes_query
+from app.api.transport.uploads import query_pairs
+from app.contract.documents import ColumnDocument, ModelDocument, PathDocument
 from app.contract.options.pairs import parse_pairs
 from app.contract.options.training import Name
 from app.store.records import ModelPage
@@ -26,6 +25,9 @@ class ListOptions(BaseModel):
     cursor: str | None = Field(None, description="The next_cursor of the page before.")
     name: str | None = Field(None, pattern=r"^[^\x00]*$", description="Only models so named.")
     model: Name | None = Field(None, description="Only models of this kind.")
+    q: str | None = Field(
+        None, max_length=200, description="Words to find in names, targets and file names."
+    )
 
 
 class ModelFeatures(TypedDict):
@@ -33,10 +35,6 @@ class ModelFeatures(TypedDict):
 
     id: str
     features: list[ColumnDocument]
-
-
-class Score(TypedDict):
-    metrics: Metrics
 
 
 @router.get("/models", response_model=ModelPage, openapi_extra=takes_query(ListOptions))
@@ -66,12 +64,3 @@ async def get_path(id: Reference, request: Request, service: TheService) -> Resp
     """A cross-validated model's coefficients at each alpha."""
     model = await service.model(id)
     return await helper_answer(request, tasks.path, model.id)
-
-
-@router.post("/models/{id}/score", response_model=Score, openapi_extra=takes_table(ScoreOptions))
-async def score(id: Reference, request: Request, service: TheService) -> Response:
-    """A model's metrics on a labelled table."""
-    model = await service.model(id)
-    upload = await receive_upload(request.scope, request.receive)
-    max_bytes = service.settings.max_body_bytes
-    return await helper_answer(request, tasks.score, model.id, upload, max_bytes)

@@ -12,8 +12,8 @@ from app.workers import tasks
 
 router = APIRouter(tags=["plots and exports"])
 
-_PICTURE_TYPES: dict[PictureFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
-_INERT = {  # these files hold users' text, and a browser may open one as a document
+PICTURE_TYPES: dict[PictureFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
+INERT = {  # these files hold users' text, and a browser may open one as a document
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
 }
@@ -25,7 +25,8 @@ Output = Annotated[
 ]
 
 
-def _answers_with(*media_types: str) -> dict[str, Any]:
+def answers_with(*media_types: str) -> dict[str, Any]:
+    """For a route that answers with a file of one of these types."""
     content = {media_type: {"schema": BINARY} for media_type in media_types}
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
@@ -38,7 +39,7 @@ async def get_plot_numbers(
     return json_answer(plot_numbers((await service.model(id)).showing(output), kind, column))
 
 
-@router.get("/models/{id}/plots/{kind}.{format}", **_answers_with(*_PICTURE_TYPES.values()))
+@router.get("/models/{id}/plots/{kind}.{format}", **answers_with(*PICTURE_TYPES.values()))
 async def get_plot(
     id: Reference,
     kind: PlotKind,
@@ -51,11 +52,11 @@ async def get_plot(
     """A plot as a picture. Only cross-validated models have `cv` and `path`."""
     plot = plot_numbers((await service.model(id)).showing(output), kind, column)
     return await helper_answer(
-        request, tasks.draw, plot, format, media_type=_PICTURE_TYPES[format], headers=_INERT
+        request, tasks.draw, plot, format, media_type=PICTURE_TYPES[format], headers=INERT
     )
 
 
-@router.get("/models/{id}/export", **_answers_with(*(it.media_type for it in EXPORTS.values())))
+@router.get("/models/{id}/export", **answers_with(*(it.media_type for it in EXPORTS.values())))
 async def export(
     id: Reference,
     format: ExportFormat,
@@ -73,5 +74,5 @@ async def export(
         format,
         output,
         media_type=kind.media_type,
-        headers=_INERT | saved_as,
+        headers=INERT | saved_as,
     )

@@ -17,11 +17,18 @@ def parse_pairs(
     kind: type[Options], pairs: Pairs, from_body: Mapping[str, Any] | None = None
 ) -> Options:
     """Validates the pairs, together with the options of a JSON body. None may be in both."""
+    return parse_options(kind, given_values(kind, pairs, from_body or {}))
+
+
+def given_values(
+    kind: type[BaseModel], pairs: Pairs, from_body: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The same, not yet validated."""
     values = _values(kind, pairs)
-    for name in from_body or ():
+    for name in from_body:
         if name in values:
             raise _repeated(name)
-    return parse_options(kind, {**values, **(from_body or {})})
+    return {**values, **from_body}
 
 
 def _values(kind: type[BaseModel], pairs: Pairs) -> dict[str, Any]:

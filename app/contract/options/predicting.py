@@ -24,6 +24,8 @@ class ScoreOptions(NewRowOptions):
         None, description="The rows' weights; by default the model's column, if the table has it."
     )
     weighted: bool = Field(True, description="If false, every row counts alike.")
+    against: Text | None = Field(None, description="Another model, to compare on the same rows.")
+    by: Text | None = Field(None, description="A column of segments, or prediction for tenths.")
 
 
 class PredictOptions(NewRowOptions):

@@ -128,6 +128,7 @@ class TrainOptions(ReadOptions):
     seed: Annotated[int, Field(ge=0, lt=2**32), Numeric] = 0
     name: str | None = Field(None, max_length=200, pattern=r"^[^\x00]*$", description="A label.")
     source: Text | None = Field(None, description="Files under the data root, in place of a table.")
+    like: Text | None = Field(None, description="A model whose request gives the defaults.")
 
     def _check_against(self, names: list[ModelName]) -> None:
         """Refuses the options that none of the named models can use."""

@@ -1,0 +1,198 @@
+"""Whether a new table's columns, and the predictions for it, are spread as in training.
+
+Each bin's share is tested between the model's sample and the new rows. So `drifted` allows for the
+size of both, and for the number of bins and columns, while `psi` says how large a change is.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.contract.checks import BinShares, ColumnDrift, Drift
+from app.contract.documents import ColumnType
+from app.contract.options import PredictOptions, ReadOptions
+from app.errors import ConflictError, InvalidError
+from app.model.bin_names import GAP, bin_names
+from app.model.model import Model
+from app.model.profile import Bins, Profile, count_in_bins
+from app.model.shifts import is_significant, ordered_scores, population_stability, share_scores
+from app.model.sound_rows import predict_sound_rows
+from app.tables import RawTable
+from app.tables.conforming import conform, layout_of
+from app.tables.framing.parts import frame_whole, located
+from app.tables.levels import UNKNOWN, KnownLevels, Levels
+from app.tables.names import ColumnFinder
+from app.tables.row_faults import RowFaults
+from app.tables.table import Category, Field, Schema, Table
+
+# That a table like the training table raises any flag. It is well under 5%, because a model keeps
+# its one sample: whatever is odd in that is odd in every comparison.
+_FALSE_ALARMS = 0.01
+_MOST_LEVELS = 20  # that are named; the others share a bin
+_MOST_COLUMNS_WITH_BINS = 100
+_ROWS_FOR_A_TERM = 10  # with fewer, the fitted values spread more than new predictions do
+
+
+class _Compared(NamedTuple):
+    """One column then and now."""
+
+    name: str
+    psi: float
+    drifted: bool
+    then: Ints
+    now: Ints  # the last bin holds the gaps
+    kind: ColumnType = "number"
+    cuts: Floats | None = None
+    levels: tuple[str, ...] = ()  # the bins' names, if there are no cuts
+    new_levels: tuple[str, ...] = ()
+
+
+def drift(model: Model, raw: RawTable, options: ReadOptions) -> Drift:
+    """Of the model's columns that the table has. It must have those that have an effect."""
+    if model.profile is None:
+        detail = (
+            "This model was trained before Ridgeline kept a profile of the training columns, so "
+            "there is nothing to compare with. Train it again."
+        )
+        raise ConflictError("no_profile", detail)
+    raw = raw.having(model.required.names)
+    schema = _present_columns(model, raw)
+    raw.expect_layout(layout_of(raw, schema))
+    frame_whole(raw, options, finds_notes=raw.is_laid_out)
+    try:
+        table = conform(raw, schema, options)
+    except InvalidError as error:
+        raise located(raw, error) from None
+    return table_drift(model, model.profile, table)
+
+
+def table_drift(model: Model, profile: Profile, table: Table) -> Drift:
+    """The table has the `required` columns, and perhaps others of the model's."""
+    if not table.rows:
+        raise InvalidError("no_rows", "The table has no rows.")
+    chance = _FALSE_ALARMS / (len(table.schema.fields) + 1)
+    columns = [
+        *_numbers(model.design.schema, profile, table, chance),
+        *_categories(model, profile, table, chance),
+    ]
+    columns.sort(key=lambda column: -column.psi)
+    any_column = any(column.drifted for column in columns)
+    predictions = _predictions(model, table, chance)
+    terms = np.count_nonzero(model.coefficients)
+    if terms * _ROWS_FOR_A_TERM > model.document["rows"]["train"] and not any_column:
+        predictions = predictions._replace(drifted=False)
+    return {
+        "model_id": model.id,
+        "rows": table.rows,
+        "drifted": any_column or predictions.drifted,
+        "columns": [
+            _document(column, with_bins=at < _MOST_COLUMNS_WITH_BINS)
+            for at, column in enumerate(columns)
+        ],
+        "predictions": _document(predictions, with_bins=True),
+    }
+
+
+def _present_columns(model: Model, raw: RawTable) -> Schema:
+    if raw.is_positional:
+        return model.columns
+    finder, required = ColumnFinder(raw.keys), model.required.by_name
+    fields = (f for f in model.columns.fields if f.name in required or finder.candidates(f.name))
+    return Schema(tuple(fields), model.columns.names)
+
+
+def _numbers(own: Schema, profile: Profile, table: Table, chance: float) -> Iterator[_Compared]:
+    fields = [field for field in table.schema.numbers if field.name in own.by_name]
+    places = [own.positions[field.name] for field in fields]
+    cuts, then = profile.cuts[places], profile.counts[places].astype(np.int64)
+    # An exposure that is no feature comes last.
+    now = count_in_bins(np.ascontiguousarray(table.numbers.T[: len(fields)]), cuts)
+    psis = population_stability(then, now).tolist()
+    flags = is_significant(ordered_scores(then, now), chance).tolist()
+    for at, field in enumerate(fields):
+        yield _Compared(field.name, psis[at], flags[at], then[at], now[at], field.type, cuts[at])
+
+
+def _categories(model: Model, profile: Profile, table: Table, chance: float) -> Iterator[_Compared]:
+    inputs, start = model.design.expansion.inputs, 0
+    for field, levels in zip(inputs.schema.categories, inputs.levels, strict=True):
+        then = profile.level_counts[start : start + len(levels) + 1].astype(np.int64)
+        start += len(then)
+        if field.name in table.schema.by_name:
+            yield _category(field, levels, then, table.category(field.name), chance)
+
+
+def _category(
+    field: Field, levels: Levels, then: Ints, column: Category, chance: float
+) -> _Compared:
+    """`then` counts each level, and last the levels that only held-out rows had."""
+    if None not in levels:
+        levels, then = (*levels, None), np.insert(then, -1, 0)
+    positions = KnownLevels(field, levels).positions(column)
+    is_new = positions == UNKNOWN
+    now: Ints = np.bincount(np.where(is_new, len(levels), positions), minlength=len(then))
+    # Levels are expected to be new as often as one was seen just once (Good 1953).
+    expected = np.append(then[:-1], then[-1] + np.count_nonzero(then[:-1] == 1))
+    scores = share_scores(np.minimum(expected, then.sum()), then.sum(), now, now.sum())
+    scores[-1] = max(scores[-1], 0)
+    named = np.sort(np.argsort(-then[:-2], kind="stable")[:_MOST_LEVELS])
+    then, now = _pooled(then, named), _pooled(now, named)
+    new_codes = Counter(column.codes[is_new].tolist()).most_common(_MOST_LEVELS)
+    return _Compared(
+        name=field.name,
+        psi=float(population_stability(then, now)),
+        drifted=bool(is_significant(scores, chance)),
+        then=then,
+        now=now,
+        levels=(*(str(levels[at]) for at in named), "(other)", "(new)", GAP),
+        new_levels=tuple(column.levels[code] for code, _ in new_codes),
+    )
+
+
+def _pooled(counts: Ints, named: Ints) -> Ints:
+    """From each level, gaps and new levels, to those named, the others, new levels and gaps."""
+    others = counts[:-2].sum() - counts[named].sum()
+    return np.append(counts[named], [others, counts[-1], counts[-2]])
+
+
+def _predictions(model: Model, table: Table, chance: float) -> _Compared:
+    """A row that has no prediction is a gap, which its columns have shown, and is not tested."""
+    schema = model.required
+    numbers = table.numbers[:, [table.schema.positions[field.name] for field in schema.numbers]]
+    rows = Table(schema, numbers, tuple(table.category(f.name) for f in schema.categories))
+    # The fitted values are those of complete rows, if training dropped the others.
+    were_dropped = model.document.get("request", {}).get("missing") == "drop"
+    options = PredictOptions.model_validate(
+        {"model_id": model.id, "unknown": "error" if were_dropped else "average"}
+    )
+    answer = predict_sound_rows(model, rows, options, RowFaults())
+    values = answer.get("probabilities", answer["predictions"])
+    cuts, then = (array[0] for array in Bins.of(model.sample.fitted[None]))
+    now = count_in_bins(values[None], cuts[None])[0]
+    filled = np.append(now[:-1], 0)
+    psi = float(population_stability(then, filled)) if filled.any() else 0.0
+    drifted = bool(is_significant(ordered_scores(then, filled), chance))
+    return _Compared("predictions", psi, drifted, then, now, cuts=cuts)
+
+
+def _document(column: _Compared, with_bins: bool) -> ColumnDrift:
+    bins: list[BinShares] = []
+    if with_bins:
+        names = column.levels if column.cuts is None else bin_names(column.cuts, column.kind)
+        shares = ((counts / counts.sum()).tolist() for counts in (column.then, column.now))
+        bins = [
+            {"name": name, "then": then, "now": now}
+            for name, then, now in zip(names, *shares, strict=True)
+            if then or now
+        ]
+    return {
+        "name": column.name,
+        "psi": column.psi,
+        "drifted": column.drifted,
+        "gaps": int(column.now[-1]),
+        "new_levels": list(column.new_levels),
+        "bins": bins,
+    }
