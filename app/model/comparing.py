@@ -32,7 +32,7 @@ class Scored(NamedTuple):
         """Only these of the table's rows."""
         kept = rows[self.used]
         return Scored(
-            self.model, self.used & rows, self.y[kept], self.weights[kept], self.linear[kept]
+            self.model, self.used & rows, self.y[kept], self.weights[kept], self.linear[..., kept]
         )
 
 
@@ -41,8 +41,11 @@ def check_comparable(own: Model, other: Model) -> None:
     own_classes, other_classes = (
         set(map(level_text, model.document.get("classes", ()))) for model in (own, other)
     )
-    if own_classes != other_classes:
-        detail = "The two models must both predict a number, or both the same classes."
+    if own_classes != other_classes or own.response.output_names != other.response.output_names:
+        detail = (
+            "The two models must both predict one number, the same classes, or the same list of "
+            "quantiles."
+        )
         raise InvalidError("incomparable_models", detail, "against")
 
 

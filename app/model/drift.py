@@ -169,13 +169,18 @@ def _predictions(model: Model, table: Table, chance: float) -> _Compared:
         {"model_id": model.id, "unknown": "error" if were_dropped else "average"}
     )
     answer = predict_sound_rows(model, rows, options, RowFaults())
-    values = answer.get("probabilities", answer["predictions"])
-    cuts, then = (array[0] for array in Bins.of(model.sample.fitted[None]))
-    now = count_in_bins(values[None], cuts[None])[0]
-    filled = np.append(now[:-1], 0)
-    psi = float(population_stability(then, filled)) if filled.any() else 0.0
-    drifted = bool(is_significant(ordered_scores(then, filled), chance))
-    return _Compared("predictions", psi, drifted, then, now, cuts=cuts)
+    by_output = answer.get("class_probabilities") or answer.get("quantiles")
+    values = (
+        by_output.values() if by_output else [answer.get("probabilities", answer["predictions"])]
+    )
+    cuts, then = Bins.of(np.atleast_2d(model.sample.fitted))
+    now = count_in_bins(np.array(list(values)), cuts)
+    filled = now.copy()
+    filled[:, -1] = 0
+    psis = population_stability(then, filled) if filled.any() else np.zeros(len(then))
+    drifted = bool(is_significant(ordered_scores(then, filled).ravel(), chance))
+    at = int(psis.argmax())  # of several classes or quantiles, the one that moved most
+    return _Compared("predictions", float(psis[at]), drifted, then[at], now[at], cuts=cuts[at])
 
 
 def _document(column: _Compared, with_bins: bool) -> ColumnDrift:

@@ -14,6 +14,7 @@ from app.model.bin_names import GAP, value_text
 from app.model.comparing import Scored
 from app.model.metrics import defined
 from app.model.model import Model
+from app.model.several import SeveralClasses
 from app.tables import RawTable
 from app.tables.conforming import conform
 from app.tables.levels import UNKNOWN, KnownLevels
@@ -32,8 +33,13 @@ class _Groups(NamedTuple):
 
 
 def segments(scored: Scored, raw: RawTable, by: str, options: ReadOptions) -> list[Segment]:
-    """In the order of the values, with the gaps last."""
-    predicted, weights = scored.model.response.mean(scored.linear), scored.weights
+    """In the order of the values, with the gaps last. Of several outputs, the one shown."""
+    response, y, weights = scored.model.response, scored.y, scored.weights
+    predicted = response.mean(scored.linear)
+    if response.output_names:
+        predicted = predicted[response.shown]
+    if isinstance(response, SeveralClasses):
+        y = np.asarray(y == response.shown, float)
     if by == BY_PREDICTION:
         groups = _tenths(predicted, weights, "number")
     else:
@@ -41,8 +47,7 @@ def segments(scored: Scored, raw: RawTable, by: str, options: ReadOptions) -> li
     names = [*groups.names, GAP]
     places = groups.places % len(names)
     totals, actual, expected = (
-        np.bincount(places, weights * values, len(names)).tolist()
-        for values in (1, scored.y, predicted)
+        np.bincount(places, weights * values, len(names)).tolist() for values in (1, y, predicted)
     )
     return [
         {

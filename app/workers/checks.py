@@ -4,7 +4,7 @@ from app.contract.json_text import to_json
 from app.contract.options import ReadOptions, ScoreOptions
 from app.model import drift as drifting
 from app.model import scoring
-from app.model.response import TwoClasses
+from app.model.response import Classes
 from app.model.segments import BY_PREDICTION
 from app.report.plots import PictureFormat
 from app.tables.names import level_text
@@ -30,8 +30,9 @@ def score(
     by, response = options.by or BY_PREDICTION, model.response
     score = scoring.score(model, required(table), options.model_copy(update={"by": by}))
     target = f"Mean {response.field.name}"
-    if isinstance(response, TwoClasses):
-        target = f"Share of {response.field.name} = {level_text(response.positive)}"
+    if isinstance(response, Classes):
+        label = response.labels[response.shown if response.output_names else 1]
+        target = f"Share of {response.field.name} = {level_text(label)}"
     return Answer(draw_segments(score["segments"], by, target, picture_format))
 
 

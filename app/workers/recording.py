@@ -45,6 +45,8 @@ def with_record(
     request = options.model_dump(mode="json", exclude={"like"})
     defaults = _defaults(options, document) | {"encoding": upload.charset}
     request |= {name: value for name, value in defaults.items() if request[name] is None}
+    if options.quantile and len(options.quantile) == 1:
+        request["quantile"] = options.quantile[0]
     name, rows = options.source or upload.filename, document["rows"]
     document["request"] = request
     document["data"] = {

@@ -22,7 +22,9 @@ def test_models_are_listed_newest_first_across_pages(client):
     assert listed(client, name=name, model="Ridge", limit=1) == ids[::-2]
     page = client.get("/models", params={"name": name, "limit": 6}).json()
     assert page["next_cursor"] is None
-    assert page["models"][0].items() <= client.get(f"/models/{ids[-1]}").json().items()
+    summary = page["models"][0]
+    assert (summary.pop("aliases"), summary.pop("held_out")) == ([], None)
+    assert summary.items() <= client.get(f"/models/{ids[-1]}").json().items()
 
 
 def test_a_cursor_outlives_its_model(client):
@@ -70,7 +72,7 @@ def test_an_alias_serves_as_an_id_and_moves(client):
     for model_id, slope in ((first, 2), (second, 3), (first, 2)):
         record = {"alias": alias, "model_id": model_id}
         assert client.put(f"/aliases/{alias}", json={"model_id": model_id}).json() == record
-        assert client.get(f"/aliases/{alias}").json() == record
+        assert client.get(f"/aliases/{alias}").json().items() >= record.items()
         assert record in client.get("/aliases").json()["aliases"]
         assert slope_of(client, alias) == slope
         assert predict(client, alias).json()["model_id"] == model_id

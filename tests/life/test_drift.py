@@ -65,6 +65,29 @@ def test_new_gaps_and_a_flag_that_is_nearly_always_set(client):
     assert [each["name"] for each in columns["day"]["bins"]] == ["2024-05-06"]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "town", "model": "logistic"},
+        {"target": "price", "model": "quantile", "quantile": [0.1, 0.9]},
+        {"target": "rooms", "model": "poisson", "exposure": "income"},
+        {"formula": "log(price) ~ spline(income)"},
+        {"formula": "price ~ log(income) + town", "missing": "drop"},
+    ],
+)
+def test_the_predictions_of_each_kind_of_model(client, options):
+    def table(seed):
+        frame = houses(1500, seed)
+        return frame.assign(
+            income=frame.income.mask(frame.index % 4 == 0) if gaps else frame.income
+        )
+
+    gaps = "missing" in options
+    model, new = fit(client, table(0), **options), table(1)
+    assert not drift(client, model, new)["drifted"]
+    assert drift(client, model, new.assign(income=new.income + 15))["predictions"]["drifted"]
+
+
 def test_what_drift_refuses(client, model):
     path = f"/models/{model['id']}/drift"
     assert refusal(send(client, path, houses(9).drop(columns="town"))) == (422, "missing_column")

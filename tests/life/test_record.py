@@ -51,6 +51,8 @@ def test_a_predict_key_sees_none_of_it(predict_only, model):
         ("/fit", {"target": "price", "model": "ols", "bounds": '{"rooms": [0, 5]}'}),
         ("/fit", {"target": "rooms", "model": "tweedie", "exposure": "price"}),
         ("/fit", {"formula": "log(price) ~ spline(income) + town - 1", "model": "quantile"}),
+        ("/fit", {"target": "price", "model": "quantile", "quantile": [0.1, 0.9]}),
+        ("/cv", {"target": "town", "folds": 3}),
         ("/cv", {"target": "price", "groups": "street", "select": "one_se", "test_size": 0.2}),
         ("/cv", {"target": "price", "model": ["ridge", "lad"], "folds": 3}),
         ("/cv", {"target": "price", "model": "ridge", "folds": "loo"}),

@@ -120,3 +120,33 @@ def test_the_plot_of_segments_keeps_text_as_text(client, model):
     assert "default-src 'none'" in response.headers["content-security-policy"]
     picture = send(client, f"/models/{model['id']}/plots/segments.png", new)
     assert picture.content.startswith(b"\x89PNG")
+
+
+def test_several_classes(client):
+    own, other = (
+        fit(client, houses(400), target="town", model="logistic", features=features)
+        for features in (["income", "rooms", "price"], "rooms")
+    )
+    new = houses(300, seed=1)
+    answer = ok(send(client, f"/models/{own['id']}/score", new, against=other["id"], by="rooms"))
+    losses = answer["metrics"]["log_loss"], answer["against"]["metrics"]["log_loss"]
+    assert answer["against"]["difference"] == approx(losses[0] - losses[1])
+    chances = ok(send(client, "/predict", new, model_id=own["id"]))["class_probabilities"]
+    means = (
+        new.assign(y=new.town == "Salem", p=chances["Salem"]).groupby("rooms")[["y", "p"]].mean()
+    )
+    assert [each["actual"] for each in answer["segments"]] == approx(means.y.tolist())
+    assert [each["predicted"] for each in answer["segments"]] == approx(means.p.tolist())
+    assert b"town = Salem" in send(client, f"/models/{own['id']}/plots/segments.svg", new).content
+
+
+def test_several_quantiles(client, model):
+    options = {"target": "price", "model": "quantile", "quantile": [0.1, 0.5, 0.9]}
+    own, other = (fit(client, houses(400), features=x, **options) for x in ("income", "rooms"))
+    new, path = houses(300, seed=1), f"/models/{own['id']}/score"
+    answer = ok(send(client, path, new, against=other["id"], by="prediction"))
+    losses = answer["metrics"]["pinball"], answer["against"]["metrics"]["pinball"]
+    assert answer["against"]["difference"] == approx(losses[0] - losses[1])
+    total = sum(each["weight"] * each["predicted"] for each in answer["segments"])
+    assert total == approx(predicted(client, own, new).sum())
+    assert refusal(send(client, path, new, against=model["id"])) == (422, "incomparable_models")

@@ -25,7 +25,7 @@ def with_profile(model: Model, statistics: TableStatistics) -> Model:
         lowest=statistics.lowest[numbers],
         highest=statistics.highest[numbers],
         cuts=bins.cuts[numbers],
-        counts=bins.counts[numbers].astype(np.uint16),
-        level_counts=np.array(level_counts, np.uint16),
+        counts=bins.counts[numbers].astype(np.int16),
+        level_counts=np.array(level_counts, np.int16),
     )
     return replace(model, profile=profile)
