@@ -34,6 +34,7 @@ class RowError(TypedDict):
     code: str
     detail: str
     column: str | None
+    line: NotRequired[int]  # in a text file or a sheet
 
 
 class RangeWarning(Notice):

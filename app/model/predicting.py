@@ -92,10 +92,15 @@ def _labels_at(threshold: float, model: Model, answer: dict[str, Any]) -> list[A
 def _row_errors(faults: RowFaults, row_map: RowMap) -> list[RowError]:
     errors: list[RowError] = []
     in_file = "" if row_map.file is None else f"In {row_map.file!r}: "
+    lines = None
+    if faults.errors and row_map.places is not None:
+        lines = [place.line for place in row_map.places()]
     for row, error in sorted(faults.errors.items()):
         sent = row_map.sent(row)
         detail = in_file + error.detail.replace(f"Row {error.row} ", f"Row {sent} ", 1)
         errors.append({"row": sent, "code": error.code, "detail": detail, "column": error.column})
+        if lines is not None:
+            errors[-1]["line"] = lines[sent - row_map.first_row]
     return errors
 
 

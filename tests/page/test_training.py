@@ -41,6 +41,7 @@ def test_a_repeated_customer_is_suggested_as_the_group(page, client, tmp_path):
     expect(control(page, "Use of who")).to_have_value("group")
     assert train(page, client)["metrics"]["test"]["r2"] < 0.1
     expect(region(page, "Verdict")).to_contain_text("not clearly better")
+    expect(region(page, "Verdict")).to_contain_text("held out by “who”")
 
 
 def test_a_date_is_suggested_as_the_time(page, client, tmp_path):
@@ -51,6 +52,7 @@ def test_a_date_is_suggested_as_the_time(page, client, tmp_path):
     model = train(page, client)
     assert "day" in model["coefficients"]
     assert "shuffled_dates" not in [warning["code"] for warning in model["warnings"]]
+    expect(region(page, "Verdict")).to_contain_text("earlier rows predicted later ones")
 
 
 def test_a_job_is_followed_through_another_file_a_lost_network_and_a_reload(
@@ -196,6 +198,31 @@ def test_a_quantile_model_shows_its_level_and_its_own_metric(page, client, house
     expect(page.get_by_role("heading", level=1)).to_have_text("0.9 quantile for price")
     expect(region(page, "Metrics")).to_contain_text("Pinball loss")
     expect(region(page, "Metrics")).not_to_contain_text("R²")
+
+
+def test_several_classes(page, client, houses):
+    choose(page, houses)
+    control(page, "Target").select_option("town")
+    model = train(page, client, shape=None)
+    names = [output["name"] for output in model["outputs"]]
+    assert len(cells(page, "Coefficients")[0]) == 1 + len(names) == 6
+    with page.expect_response(f"**/plots/effect.svg?*output={names[1]}") as plot:
+        control(page, "Plots are of the class").select_option(names[1])
+    assert plot.value.ok
+    button(page, "Predict").click()
+    expect(page.get_by_text("Probability of")).to_have_count(5)
+    expect(page.locator("figure img")).to_have_count(page.locator("figure").count())
+
+
+def test_several_quantiles(page, client, houses):
+    choose(page, houses)
+    control(page, "Kind of model").select_option("quantile")
+    control(page, "Quantile level").fill("0.1, 0.5, 0.9")
+    train(page, client, shape=None)
+    expect(page.get_by_role("heading", level=1)).to_have_text("0.1, 0.5, 0.9 quantiles for price")
+    button(page, "Predict").click()
+    expect(page.get_by_text("0.9 quantile:")).to_be_visible()
+    expect(page.locator("figure img")).to_have_count(page.locator("figure").count())
 
 
 def test_counts_get_an_exposure_multipliers_and_standard_errors(page, client, tmp_path):

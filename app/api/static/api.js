@@ -84,9 +84,9 @@ export const exampleFile = async () => new File([await call("static/houses.csv")
 export const readColumns = (file, options) => upload("columns", file, options).then(parsed);
 
 /** Resolves to a job. `signal` stops the upload, and `onUpload` is told the share that is sent. */
-export function startTraining(file, options, { signal, onUpload }) {
+export function startTraining({ route, file, options }, { signal, onUpload }) {
   const headers = { Prefer: "respond-async" };
-  return upload("cv", file, options, { headers, signal, onUpload }).then(parsed);
+  return upload(route, file, options, { headers, signal, onUpload }).then(parsed);
 }
 
 export const getJob = (id) => json(`jobs/${id}`);
@@ -97,8 +97,8 @@ export const getModel = (id) => json(modelPath(id));
 export const deleteModel = (id) => call(modelPath(id), { method: "DELETE" });
 export const exportModel = (id, format) => call(`${modelPath(id)}/export?format=${format}`);
 
-export function getPlot(id, { kind, column }, format) {
-  return call(`${modelPath(id)}/plots/${kind}.${format}?${query({ column })}`);
+export function getPlot(id, { kind, column, output }, format) {
+  return call(`${modelPath(id)}/plots/${kind}.${format}?${query({ column, output })}`);
 }
 
 export const listAliases = async () => (await json("aliases")).aliases;
@@ -106,11 +106,11 @@ export const getAlias = (alias) => json(aliasPath(alias));
 
 /** With `expect`, these two refuse if the alias no longer points at that model. */
 export function setAlias(alias, id, expect) {
-  return call(aliasPath(alias), withJson("PUT", { model_id: id }));
+  return call(aliasPath(alias), withJson("PUT", { model_id: id, expect }));
 }
 
 export function deleteAlias(alias, expect) {
-  return call(aliasPath(alias), { method: "DELETE" });
+  return call(`${aliasPath(alias)}?${query({ expect })}`, { method: "DELETE" });
 }
 
 export const predict = (request) => json("predict", withJson("POST", request));
@@ -120,5 +120,7 @@ export function predictFileAsCsv(file, options) {
   return upload("predict", file, options, { headers: { Accept: "text/csv" } });
 }
 
-export const score = (id, file, options) => upload(`${modelPath(id)}/score`, file, options).then(parsed);
-export const drift = (id, file, options) => upload(`${modelPath(id)}/drift`, file, options).then(parsed);
+export const score = (id, file, options) =>
+  upload(`${modelPath(id)}/score`, file, options).then(parsed);
+export const drift = (id, file, options) =>
+  upload(`${modelPath(id)}/drift`, file, options).then(parsed);

@@ -65,7 +65,8 @@ function elementFor(description, old) {
 function setAttribute(element, name, value) {
   if (name === "key" || name === "appear") return;
   if (name.startsWith("on")) element[name] = value && listener(value);
-  else if (name === "style") element.style.cssText = value ?? ""; // the policy bars the attribute
+  else if (name === "style")
+    element.style.cssText = value ?? ""; // the policy bars the attribute
   else if (isPresent(value)) element.setAttribute(name, value === true ? "" : value);
   else element.removeAttribute(name);
 }

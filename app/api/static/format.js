@@ -43,7 +43,9 @@ export function number(value, digits = USUAL_DIGITS) {
   const isExtreme = size >= 1e12 || (size > 0 && size < 1e-4);
   const rounding =
     size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  const text = isExtreme ? value.toExponential(digits - 1) : (value + 0).toLocaleString("en", rounding);
+  const text = isExtreme
+    ? value.toExponential(digits - 1)
+    : (value + 0).toLocaleString("en", rounding);
   return text.replaceAll("-", "−");
 }
 

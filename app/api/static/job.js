@@ -32,17 +32,17 @@ function newJob(fileName, status) {
   };
 }
 
-/** Trains on a file, unless a training is under way. */
-export function train(file, options, origin) {
+/** Sends `request`, which is `{ route, file, options }`, unless a training is under way. */
+export function train(request, origin) {
   if (isTraining()) return;
-  const job = (state.job = { ...newJob(file.name, "uploading"), origin });
+  const job = (state.job = { ...newJob(request.file.name, "uploading"), origin });
   function onUpload(share) {
     job.progress = share;
     changed();
   }
   run(job.task, async () => {
     try {
-      const { id } = await api.startTraining(file, options, { signal: job.upload.signal, onUpload });
+      const { id } = await api.startTraining(request, { signal: job.upload.signal, onUpload });
       Object.assign(job, { id, status: "queued", progress: 0 });
     } catch (error) {
       if (error.problem?.code !== "cancelled") throw error;
@@ -76,7 +76,7 @@ async function follow(job) {
   Object.assign(job, { status: latest.status, modelId: latest.model_id });
   if (latest.status === "failed") throw new api.ApiError(latest.error);
   if (latest.status !== "succeeded") return;
-  if (job.origin) job.origin.trainedId = job.modelId;
+  if (job.origin && job.origin === state.draft) state.draft.trainedId = job.modelId;
   if (isWatched(job)) {
     state.job = null;
     location.hash = `#/models/${job.modelId}`;
@@ -109,6 +109,11 @@ function cancel(job) {
   job.isCancelWanted = true;
   // Once all is sent, a job may exist. Hanging up would leave it running, so `poll` cancels it.
   if (job.status === "uploading" && job.progress < 1) job.upload.abort();
+}
+
+/** Forgets a job's failure, once the choices that led to it have changed. */
+export function dismissJobOf(origin) {
+  if (state.job?.origin === origin && state.job.task.problem) state.job = null;
 }
 
 /** The failure of the job that began at `origin`, to be shown there. */

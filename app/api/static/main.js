@@ -34,11 +34,17 @@ async function changeKey() {
 
 function header() {
   const isTrainView = state.route.view === "train";
-  const link = (href, text, isCurrent) => h("a", { href, "aria-current": isCurrent && "page" }, text);
+  const link = (href, text, isCurrent) =>
+    h("a", { href, "aria-current": isCurrent && "page" }, text);
   return h(
     "header",
     { class: "top" },
-    h("a", { class: "brand", href: "#/" }, h("img", { src: "static/icon.svg", alt: "" }), "Ridgeline"),
+    h(
+      "a",
+      { class: "brand", href: "#/" },
+      h("img", { src: "static/icon.svg", alt: "" }),
+      "Ridgeline",
+    ),
     h(
       "nav",
       { "aria-label": "Main" },

@@ -26,20 +26,29 @@ export function openList() {
 
 /** With a `cursor`, adds to the list. */
 function load(list, { limit = PAGE_SIZE, cursor = null } = {}) {
-  const options = { limit: Math.min(limit, LARGEST_PAGE), cursor };
-  run(list.loading, () => api.listModels(options), (page) => {
-    list.models = cursor ? [...list.models, ...page.models] : page.models;
-    list.cursor = page.next_cursor;
-  });
+  const options = { q: list.search.trim(), limit: Math.min(limit, LARGEST_PAGE), cursor };
+  run(
+    list.loading,
+    () => api.listModels(options),
+    (page) => {
+      list.models = cursor ? [...list.models, ...page.models] : page.models;
+      list.cursor = page.next_cursor;
+    },
+  );
 }
 
 /** Asks first. `afterwards` is called if the model is gone. */
 export function deleteModel(model, task, afterwards) {
   if (!confirm(`Delete ${fullTitleOf(model)}? This cannot be undone.`)) return;
-  run(task, () => api.deleteModel(model.id), () => {
-    if (state.list?.models) state.list.models = state.list.models.filter(({ id }) => id !== model.id);
-    afterwards?.();
-  });
+  run(
+    task,
+    () => api.deleteModel(model.id),
+    () => {
+      if (state.list?.models)
+        state.list.models = state.list.models.filter(({ id }) => id !== model.id);
+      afterwards?.();
+    },
+  );
 }
 
 export function modelsView() {
@@ -48,6 +57,7 @@ export function modelsView() {
   const showMore = () => load(list, { cursor: list.cursor });
   return [
     heading("Models"),
+    field("Search by name, target or file", search),
     problemOf(list.loading, { retry: openList }),
     problemOf(list.deleting),
     list.models &&

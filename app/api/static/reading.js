@@ -29,7 +29,10 @@ export function newReading() {
 
 /** The items of a typed list. */
 export function listed(text, separator = SEPARATOR) {
-  return text.split(separator).map((item) => item.trim()).filter(Boolean);
+  return text
+    .split(separator)
+    .map((item) => item.trim())
+    .filter(Boolean);
 }
 
 /** The options as the service takes them. It counts rows from zero. */
@@ -59,7 +62,10 @@ export function readingForm(reading, readAgain, sheets = []) {
       choice("delimiter", DELIMITERS),
       choice("decimal", [DETECT, [".", "Point"], [",", "Comma"]]),
       choice("header", [DETECT, ["true", "Names"], ["false", "Data"]]),
-      choice("stray", [["", "Refuse"], ["gap", "Count as gaps"]]),
+      choice("stray", [
+        ["", "Refuse"],
+        ["gap", "Count as gaps"],
+      ]),
       sheets.length > 0 ? choice("sheet", sheetChoices) : text("sheet"),
       text("date_format", "Such as %d/%m/%Y"),
       text("na_values", "Such as -999; n.d."),

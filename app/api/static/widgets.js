@@ -66,7 +66,12 @@ export function table(name, columns, rows, classOfRow = () => null) {
   const title = (column) => h("th", { scope: "col", class: look(column) }, column.title);
   const cell = (column, row) =>
     h("td", { class: look(column), "data-title": column.title }, column.cell(row));
-  const line = (row) => h("tr", { class: classOfRow(row) }, shown.map((each) => cell(each, row)));
+  const line = (row) =>
+    h(
+      "tr",
+      { class: classOfRow(row) },
+      shown.map((each) => cell(each, row)),
+    );
   const head = h("thead", {}, h("tr", {}, shown.map(title)));
   return div("scroll", h("table", { "aria-label": name }, head, h("tbody", {}, rows.map(line))));
 }

@@ -4,13 +4,17 @@
 const OWN_WORDS = {
   missing_key: "This service needs a key.",
   invalid_key: "That key was not accepted.",
+  no_profile: "This model is from before drift could be checked. Train it again.",
   predict_only: "This key may only open a model by its address, and predict with it.",
 };
 
 /** Whole pieces of advice, where the page offers it in another way. The first that fits applies. */
 const PHRASES = [
   [/ That row is on line \d+\./, ""],
-  [/Correct it, add it to na_values.*?skip_rows\./, "Correct it in the file, or choose what it means."],
+  [
+    /Correct it, add it to na_values.*?skip_rows\./,
+    "Correct it in the file, or choose what it means.",
+  ],
   [/ To train on the column as text, name it in categorical\./, ""],
   [/ If it goes on with the first, name its title and header in skip_rows: .*/, ""],
   [/name the column in categorical or exclude/, "use the column as a category, or leave it out"],

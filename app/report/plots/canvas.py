@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import matplotlib
@@ -16,6 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
 INK, MUTED, FAINT = "#1c2733", "#5b6875", "#c5ccd3"
 BLUE, ORANGE = "#1f6f9f", "#d1642a"  # told apart with any colour vision
@@ -24,6 +26,7 @@ PALETTE = (BLUE, ORANGE, "#2e9470", "#8a5cb0", "#d6a21e", "#c8507f", "#58b0dc", 
 _FONT = "DejaVu Sans"  # comes with matplotlib
 _MAX_LABEL = 160  # characters; a longer one would dwarf the plot
 _REGULAR_WEIGHT = 400
+_LEAST_TICK_GAP = 10  # pixels between two labels; with less they read as one number
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999, which matplotlib can name
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _STYLE: dict[Any, Any] = {
@@ -94,6 +97,7 @@ def save(axes: Axes, picture_format: str) -> bytes:
     families = _families_for({ord(letter) for text in texts for letter in text.get_text()})
     for text in texts:
         text.set_fontfamily(families)
+    _thin_x_ticks(axes)
     metadata = {"Date": None, "Creator": None} if picture_format == "svg" else {"Software": None}
     file = io.BytesIO()
     figure.savefig(
@@ -105,6 +109,17 @@ def save(axes: Axes, picture_format: str) -> bytes:
         metadata=metadata,
     )
     return file.getvalue()
+
+
+def _thin_x_ticks(axes: Axes) -> None:
+    """Takes fewer ticks until their labels stand apart. matplotlib assumes that they are short."""
+    if not isinstance(axes.xaxis.get_major_locator(), MaxNLocator):
+        return
+    for intervals in (6, 4, 3, 2):
+        boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+        if all(right.x0 - left.x1 >= _LEAST_TICK_GAP for left, right in pairwise(boxes)):
+            return
+        axes.locator_params(axis="x", nbins=intervals)
 
 
 def _families_for(letters: set[int]) -> list[str]:

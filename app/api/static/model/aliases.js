@@ -46,7 +46,7 @@ function remove(shown, alias) {
   const { model } = shown;
   change(shown, alias, async (holder) => {
     if (holder?.id !== model.id) throw moved(alias, holder);
-    const question = `Remove ${quoted(alias)} from ${fullTitleOf(model)}? Programs that call it will fail.`;
+    const question = `Remove ${quoted(alias)} from ${fullTitleOf(model)}? Calls to it will fail.`;
     if (confirm(question)) await api.deleteAlias(alias, model.id);
   });
 }
@@ -66,12 +66,24 @@ function add(shown) {
 
 export function aliasCard(shown) {
   const { aliases } = shown;
-  const input = h("input", { ...bound(aliases, "typed"), required: true, placeholder: "production" });
+  const input = h("input", {
+    ...bound(aliases, "typed"),
+    required: true,
+    placeholder: "production",
+  });
   return card(
     "Aliases",
     note("Call an alias in place of the id, and move it to release a new model."),
-    div("stack", aliases.own.map((each) => aliasWithHistory(shown, each))),
-    h("form", { class: "row end", onsubmit: () => add(shown) }, field("Alias", input), h("button", {}, "Set alias")),
+    div(
+      "stack",
+      aliases.own.map((each) => aliasWithHistory(shown, each)),
+    ),
+    h(
+      "form",
+      { class: "row end", onsubmit: () => add(shown) },
+      field("Alias", input),
+      h("button", {}, "Set alias"),
+    ),
     problemOf(aliases.changing),
     problemOf(aliases.loading),
   );

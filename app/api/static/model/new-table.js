@@ -1,13 +1,16 @@
-// Uses a model on a table: predicts each row, and shows those that are in doubt.
+// Uses a model on a table: predicts each row, and marks those that are in doubt.
 
 import * as api from "../api.js";
 import { download, h } from "../dom.js";
 import { count, number, percent } from "../format.js";
+import { dismissJobOf } from "../job.js";
 import { problemOf, warningList } from "../problems.js";
 import { newReading, readingFixes, readingForm, readingOptions } from "../reading.js";
 import { newTask, run } from "../state.js";
 import { button, card, checkbox, div, dropZone, note, numbers, table } from "../widgets.js";
 import { inOwnWords } from "../wording.js";
+import { checks, loadRivals, newChecks } from "./checks.js";
+import { mayOnlyPredict } from "./shown.js";
 
 const FIRST_ROWS = 5;
 const MOST_DOUBTFUL_ROWS = 20;
@@ -22,7 +25,9 @@ function takeFile(shown, file) {
     predicting: newTask(),
     answer: null,
     saving: newTask(),
+    checks: newChecks(),
   };
+  if (!mayOnlyPredict(shown.model)) loadRivals(shown);
   predict(shown);
 }
 
@@ -33,7 +38,8 @@ function predictOptions({ model, file: { reading, isLenient } }) {
 
 function predict(shown) {
   const chosen = shown.file;
-  chosen.answer = null;
+  chosen.answer = chosen.checks.score.answer = chosen.checks.drift.answer = null;
+  dismissJobOf(shown);
   const request = () => api.predictFile(chosen.file, predictOptions(shown));
   run(chosen.predicting, request, (answer) => (chosen.answer = answer));
 }
@@ -41,14 +47,22 @@ function predict(shown) {
 function save(shown) {
   const { file, saving } = shown.file;
   const name = `${file.name.replace(/\.\w+(\.gz)?$/, "")}-predictions.csv`;
-  run(saving, () => api.predictFileAsCsv(file, predictOptions(shown)), (csv) => download(csv, name));
+  run(
+    saving,
+    () => api.predictFileAsCsv(file, predictOptions(shown)),
+    (csv) => download(csv, name),
+  );
 }
 
 export function newTableCard(shown) {
   const take = (file) => takeFile(shown, file);
   return card(
-    "Predict a file",
-    note("Give it a table with the same columns, and get that table back with the predictions."),
+    "Use it on a file",
+    note(
+      "Give it a table with the same columns, and get that table back with the predictions. ",
+      !mayOnlyPredict(shown.model) &&
+        "You can then score it, compare, check for drift, or retrain.",
+    ),
     dropZone("Table to predict", take, { compact: true }),
     shown.file && predictions(shown),
   );
@@ -64,36 +78,55 @@ function predictions(shown) {
   }
   const fixesFor = (problem) => readingFixes(problem, reading, again);
   return [
-    h("p", { role: "status" }, h("strong", {}, file.name), predicting.busy ? " · Predicting…" : tally(answer)),
+    h(
+      "p",
+      { role: "status" },
+      h("strong", {}, file.name),
+      predicting.busy ? " · Predicting…" : tally(answer),
+    ),
     problemOf(predicting, { fixesFor, retry: again }),
     checkbox("Count unseen values as average", chosen.isLenient, setLenient),
     readingForm(reading, again),
     warningList(answer?.warnings),
     answer && preview(answer),
-    answer && div("row", button("Download as CSV", () => save(shown), { class: "primary" })),
+    answer &&
+      div(
+        "row",
+        button("Download as CSV", () => save(shown), { class: "primary" }),
+      ),
     problemOf(chosen.saving),
+    !mayOnlyPredict(shown.model) && checks(shown, again),
   ];
 }
 
 function tally(answer) {
   if (!answer) return null;
-  const failed = new Set(answer.errors?.map(({ row }) => row)).size;
+  const failed = answer.errors.length;
   const predicted = ` · ${count(answer.predictions.length - failed, "row")} predicted`;
   return failed > 0 ? `${predicted}, ${number(failed)} in doubt and left empty` : predicted;
 }
 
 /** The first rows and the first doubtful ones, with the user's first columns. */
-function preview({ predictions, probabilities, classes, kept, lines, errors = [] }) {
-  const doubts = new Map(errors.slice(0, MOST_DOUBTFUL_ROWS).map((error) => [error.row, error]));
+function preview({ predictions, probabilities, classes, kept, errors }) {
+  // An error's own row also counts the rows that were skipped, which have no place in the answer.
+  const emptyRows = [...predictions.keys()].filter((row) => predictions[row] === null);
+  const doubts = new Map(
+    emptyRows.slice(0, MOST_DOUBTFUL_ROWS).map((row, nth) => [row, errors[nth]]),
+  );
   const first = predictions.slice(0, FIRST_ROWS).keys();
   const rows = [...new Set([...first, ...doubts.keys()])];
   const ownColumn = ([title, cells]) => ({ title, cell: (row) => String(cells[row] ?? "") });
   const label = (value) => (classes && value !== null ? String(value) : number(value, DIGITS));
-  const doubt = (row) => doubts.has(row) && inOwnWords({ line: lines?.[row], ...doubts.get(row) });
+  const doubt = (row) => doubts.has(row) && inOwnWords(doubts.get(row));
   const columns = [
     ...Object.entries(kept).slice(0, MOST_OWN_COLUMNS).map(ownColumn),
     numbers("Prediction", (row) => predictions[row], label),
-    probabilities && numbers("Probability", (row) => probabilities[row], (p) => (p === null ? "–" : percent(p))),
+    probabilities &&
+      numbers(
+        "Probability",
+        (row) => probabilities[row],
+        (p) => (p === null ? "–" : percent(p)),
+      ),
     doubts.size > 0 && { title: "Doubt", cell: doubt },
   ];
   return table("Predictions", columns, rows, (row) => doubts.has(row) && "doubtful");

@@ -47,18 +47,29 @@ export function predictionCard(shown) {
   const { model, row } = shown;
   const inputs = inputsOf(model);
   function onsubmit() {
-    run(row.task, () => predict(shown), (result) => Object.assign(row, result, { copied: null }));
+    run(
+      row.task,
+      () => predict(shown),
+      (result) => Object.assign(row, result, { copied: null }),
+    );
   }
   const atFault = inputs.findIndex(({ name }) => name === row.task.problem?.column);
   const form = h(
     "form",
     { class: "stack", onsubmit },
-    div("fields capped", inputs.map((input, position) => inputField(row, input, `input-${position}`))),
+    div(
+      "fields capped",
+      inputs.map((input, position) => inputField(row, input, `input-${position}`)),
+    ),
     note("An empty field is a gap. Where training had none, it counts as the average."),
     div("row", h("button", { class: "primary" }, "Predict")),
     problemOf(row.task, { retry: onsubmit, controlId: `input-${atFault}` }),
   );
-  return card("Try a prediction", div("halves", form, result(shown)), row.answer && snippets(shown));
+  return card(
+    "Try a prediction",
+    div("halves", form, result(shown)),
+    row.answer && snippets(shown),
+  );
 }
 
 function inputField(row, { name, type, levels }, id) {
@@ -73,11 +84,20 @@ function inputField(row, { name, type, levels }, id) {
   if (type === "date") {
     return [
       field(name, h("input", { id, type: "date", ...bind("value") })),
-      field(`Time of ${name} (UTC)`, h("input", { id: `${id}-time`, type: "time", ...bind("time") })),
+      field(
+        `Time of ${name} (UTC)`,
+        h("input", { id: `${id}-time`, type: "time", ...bind("time") }),
+      ),
     ];
   }
   const choices = ["", ...(type === "boolean" ? ["true", "false"] : levels)];
-  return field(name, select(choices.map((choice) => [choice, choice]), { id, ...bind("value") }));
+  return field(
+    name,
+    select(
+      choices.map((choice) => [choice, choice]),
+      { id, ...bind("value") },
+    ),
+  );
 }
 
 function result(shown) {
@@ -90,7 +110,8 @@ function result(shown) {
   return h(
     "div",
     { class: `result stack ${isStale ? "stale" : ""}`, role: "status" },
-    isStale && h("p", { class: "notice warning" }, "This is for the earlier values. Predict again."),
+    isStale &&
+      h("p", { class: "notice warning" }, "This is for the earlier values. Predict again."),
     outcome(shown.model, answer),
     warningList(answer.warnings),
     answer.contributions && explanation(shown.model, answer),
@@ -98,12 +119,20 @@ function result(shown) {
 }
 
 function outcome(model, answer) {
-  const { predictions: [value], probabilities, lower, upper, classes } = answer;
+  const {
+    predictions: [value],
+    probabilities,
+    lower,
+    upper,
+    classes,
+  } = answer;
   const digits = lower ? digitsFor(lower[0], upper[0]) : DIGITS_WITHOUT_INTERVAL;
   const lines = [];
   if (lower) lines.push(`${percent(COVERAGE)} interval: ${range(lower[0], upper[0])}`);
   if (probabilities) {
-    lines.push(`Probability of ${model.params?.positive ?? "the positive class"}: ${percent(probabilities[0])}`);
+    lines.push(
+      `Probability of ${model.params?.positive ?? "the positive class"}: ${percent(probabilities[0])}`,
+    );
   }
   for (const [name, [share]] of Object.entries(answer.class_probabilities ?? {})) {
     lines.push(`Probability of ${name}: ${percent(share)}`);
@@ -127,7 +156,10 @@ function scaleOf(model, answer) {
 }
 
 function explanation(model, answer) {
-  const { baseline, contributions: [byColumn] } = answer;
+  const {
+    baseline,
+    contributions: [byColumn],
+  } = answer;
   const sorted = Object.entries(byColumn).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const rows = sorted.slice(0, MOST_CONTRIBUTIONS);
   const rest = sorted.slice(MOST_CONTRIBUTIONS);

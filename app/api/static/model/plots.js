@@ -3,9 +3,9 @@
 import * as api from "../api.js";
 import { download, h } from "../dom.js";
 import { run } from "../state.js";
-import { button, div, field, select } from "../widgets.js";
+import { bound, button, div, field, select } from "../widgets.js";
 import { inOwnWords } from "../wording.js";
-import { addPlot } from "./shown.js";
+import { addPlot, loadPlots } from "./shown.js";
 
 const CAPTIONS = {
   effect: "All that it adds to the prediction.",
@@ -27,14 +27,33 @@ export function effectPlots(shown) {
   return h(
     "section",
     { class: "stack", "aria-label": "Effects" },
-    div("thirds", plots.map((plot) => figure(shown.model, plot))),
+    shown.model.outputs && div("narrow", outputChooser(shown)),
+    div(
+      "thirds",
+      plots.map((plot) => figure(shown.model, plot)),
+    ),
     others.length > 0 && div("narrow", field("Show the effect of", chooser)),
+  );
+}
+
+function outputChooser(shown) {
+  const choices = shown.model.outputs.map(({ name }) => [name, name]);
+  const control = select(
+    choices,
+    bound(shown, "output", () => loadPlots(shown)),
+  );
+  return field(
+    shown.model.classes ? "Plots are of the class" : "Plots are of the quantile",
+    control,
   );
 }
 
 export function otherPlots(shown) {
   const plots = shown.plots.filter(({ kind }) => kind !== "effect");
-  return div("thirds", plots.map((plot) => figure(shown.model, plot)));
+  return div(
+    "thirds",
+    plots.map((plot) => figure(shown.model, plot)),
+  );
 }
 
 function figure(model, plot) {

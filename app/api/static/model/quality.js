@@ -39,7 +39,8 @@ function verdict(model) {
   if (r2 === null) return "The rows that it was scored on do not vary, so it cannot be judged.";
   const ratio = Math.sqrt(1 - r2); // of its RMSE to that of the average
   const change = `${percent(Math.abs(1 - ratio))} ${ratio < 1 ? "smaller" : "larger"}`;
-  return `${inFolds === null ? where : unseen}, its errors are ${change} than from guessing the average.`;
+  const rows = inFolds === null ? where : unseen;
+  return `${rows}, its errors are ${change} than from guessing the average.`;
 }
 
 /** Models stored by 0.1.0 do not have the request, and so do not say. */
@@ -48,9 +49,10 @@ function howRowsWereHeldOut({ cv, rows, request }) {
   const uses = [cv && `the ${number(cv.folds)} folds`, rows.test > 0 && "the final test"];
   const start = `For ${uses.filter(Boolean).join(" and ")}, rows were held out`;
   if (request.groups) return `${start} by ${quoted(request.groups)}, so that no group was split.`;
-  if (request.time) return `${start} by ${quoted(request.time)}: earlier rows predicted later ones.`;
+  if (request.time)
+    return `${start} by ${quoted(request.time)}: earlier rows predicted later ones.`;
   if (request.shuffle === false) return `${start} in runs of neighbours.`;
-  return `${start} at random, so the scores hold only for rows like these, not for new groups or later times.`;
+  return `${start} at random, so the scores say nothing of new groups or later times.`;
 }
 
 export function verdictCard(model) {

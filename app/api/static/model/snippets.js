@@ -10,8 +10,13 @@ export function snippets({ reference, row }) {
   const url = new URL("predict", location.href).href;
   const request = { ...row.request, model_id: reference };
   return [
-    div("halves", snippet(row, "curl", curlCall(url, request)), snippet(row, "fetch", fetchCall(url, request))),
-    currentKey() && note("Put your key in the environment variable RIDGELINE_KEY. A browser asks for it."),
+    div(
+      "halves",
+      snippet(row, "curl", curlCall(url, request)),
+      snippet(row, "fetch", fetchCall(url, request)),
+    ),
+    currentKey() &&
+      note("Put your key in the environment variable RIDGELINE_KEY. A browser asks for it."),
   ];
 }
 
@@ -60,7 +65,10 @@ function snippet(row, name, text) {
     changed();
   }
   const status = h("small", { role: "status" }, row.copied?.name === name && row.copied.status);
-  const copyButton = button("Copy", copy, { class: "small", "aria-label": `Copy the ${name} call` });
+  const copyButton = button("Copy", copy, {
+    class: "small",
+    "aria-label": `Copy the ${name} call`,
+  });
   const code = h("pre", { tabindex: 0, role: "group", "aria-label": `${name} call` }, text);
   return div("snippet", div("row", h("h3", {}, name), status, copyButton), code);
 }

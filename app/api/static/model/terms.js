@@ -15,7 +15,9 @@ function columnsOf(term, names) {
   return names.filter((name) => {
     const pieces = term.split(name);
     const standsAlone = (piece, position) =>
-      position > 0 && before.includes(pieces[position - 1].slice(-1)) && after.includes(piece.slice(0, 1));
+      position > 0 &&
+      before.includes(pieces[position - 1].slice(-1)) &&
+      after.includes(piece.slice(0, 1));
     return pieces.some(standsAlone);
   });
 }
@@ -93,8 +95,10 @@ export function termsCard(shown) {
     longTable("Coefficients", columns, termRows(model), shown),
     note(
       "A coefficient is per unit of its term; an effect, per standard deviation. ",
-      model.params.transform && `Both are on the scale of ${model.params.transform}(${model.target}). `,
-      multipliers && `One unit more multiplies the ${model.classes ? "odds" : "prediction"} as shown. `,
+      model.params.transform &&
+        `Both are on the scale of ${model.params.transform}(${model.target}). `,
+      multipliers &&
+        `One unit more multiplies the ${model.classes ? "odds" : "prediction"} as shown. `,
       errors && `The standard errors are ${errors}. `,
       model.params.alpha > 0 && "For standard errors and p-values, train with no penalty.",
     ),

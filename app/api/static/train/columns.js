@@ -74,7 +74,10 @@ export function columnsCard(draft) {
 }
 
 function firstValues({ sample }) {
-  const text = sample.slice(0, SAMPLE_CELLS).map((cell) => cell || "(gap)").join(" · ");
+  const text = sample
+    .slice(0, SAMPLE_CELLS)
+    .map((cell) => cell || "(gap)")
+    .join(" · ");
   return h("small", { class: "sample", title: text }, text);
 }
 
@@ -89,9 +92,12 @@ function roleControl(draft, column) {
   const value = roleOf(draft, column);
   if (value === "target") return badge("target", "strong");
   const offered = ROLES.filter(({ role, suits }) => role === value || suits(column));
-  return select(offered.map(({ role, text }) => [role, text]), {
-    value,
-    "aria-label": `Use of ${column.name}`,
-    oninput: (event) => setRole(draft, column.name, event.target.value),
-  });
+  return select(
+    offered.map(({ role, text }) => [role, text]),
+    {
+      value,
+      "aria-label": `Use of ${column.name}`,
+      oninput: (event) => setRole(draft, column.name, event.target.value),
+    },
+  );
 }

@@ -2,7 +2,7 @@
 // same functions that the form shows, so what is shown is what applies.
 
 import * as api from "../api.js";
-import { isTraining, train } from "../job.js";
+import { dismissJobOf, train } from "../job.js";
 import { listed, newReading, readingOptions } from "../reading.js";
 import { changed, newTask, run, state } from "../state.js";
 import { KINDS, isLikelyTarget, kindsFor, modelOptions } from "./kinds.js";
@@ -49,7 +49,7 @@ export function takeFile(file) {
       draft.reading.typed.skip_rows = ""; // the rows may have moved
     }
   }
-  if (state.job?.origin === before && !isTraining()) state.job = null;
+  dismissJobOf(before);
   if (state.template) adopt(draft, state.template);
   state.template = null;
   read(draft);
@@ -88,14 +88,18 @@ function adopt(draft, { target, formula, model, params, request }) {
 export function read(draft) {
   const options = readingOptions(draft.reading);
   const sent = JSON.stringify(options);
-  if (state.job?.origin === draft && !isTraining()) state.job = null; // its error is outdated
-  return run(draft.readTask, () => api.readColumns(draft.file, options), (table) => {
-    Object.assign(draft, { table, readWith: sent });
-    const { columns } = table;
-    if (!columns.some(({ name }) => name === draft.choices.target)) {
-      draft.choices.target = (columns.findLast(isLikelyTarget) ?? columns.at(-1)).name;
-    }
-  });
+  dismissJobOf(draft);
+  return run(
+    draft.readTask,
+    () => api.readColumns(draft.file, options),
+    (table) => {
+      Object.assign(draft, { table, readWith: sent });
+      const { columns } = table;
+      if (!columns.some(({ name }) => name === draft.choices.target)) {
+        draft.choices.target = (columns.findLast(isLikelyTarget) ?? columns.at(-1)).name;
+      }
+    },
+  );
 }
 
 export const targetOf = ({ table, choices }) =>
@@ -145,7 +149,8 @@ function trainingOptions(draft) {
     ...readingOptions(draft.reading),
     ...terms,
     ...modelOptions(kind, penalty),
-    quantile: kind === "quantile" ? listed(quantile.replace(/(?<=\b0),(?=\d)/g, "."), /[;,\s]/) : null,
+    quantile:
+      kind === "quantile" ? listed(quantile.replace(/(?<=\b0),(?=\d)/g, "."), /[;,\s]/) : null,
     se: penalty === "none" ? se : null,
     categorical: namesWith(draft, "category"),
     weights: namesWith(draft, "weight"),
@@ -172,5 +177,5 @@ export async function trainDraft(draft) {
     return;
   }
   draft.readTask.problem = null;
-  train(draft.file, trainingOptions(draft), draft);
+  train({ route: "cv", file: draft.file, options: trainingOptions(draft) }, draft);
 }

@@ -13,8 +13,19 @@ const SHAPES = [
   ["linear", "Straight lines only"],
   ["formula", "My own formula"],
 ];
-const ROWS_TO_HOLD_OUT = [["", "None"], ["0.1", "10%"], ["0.2", "20%"], ["0.3", "30%"]];
-const STANDARD_ERRORS = [["", "Automatic"], ["classical", "Classical"], ["robust", "Robust"]];
+const ROWS_TO_HOLD_OUT = [
+  ["", "None"],
+  ["0.1", "10%"],
+  ["0.2", "20%"],
+  ["0.3", "30%"],
+];
+const STANDARD_ERRORS = [
+  ["", "Automatic"],
+  ["classical", "Classical"],
+  ["robust", "Robust"],
+];
+const QUANTILE_HINT =
+  "With 0.9, nine in ten values lie below the prediction. 0.1; 0.9 gives a band.";
 const FORMULA_HINT =
   "It names the target and the terms, as in log(price) ~ spline(area) + town + rooms:garden. " +
   "A dot stands for all features.";
@@ -45,8 +56,7 @@ export function trainingCard(draft) {
     { class: "stack", onsubmit: retry },
     choice("target", targets, bound(choices, "target", resetFormula)),
     choice("model", kinds, { value: kind }),
-    kind === "quantile" &&
-      text("quantile", { required: true }, "With 0.9, nine in ten values lie below the prediction."),
+    kind === "quantile" && text("quantile", { required: true }, QUANTILE_HINT),
     field("Shape", select(SHAPES, bound(choices, "shape", offerFormula))),
     choices.shape === "formula" && field(LABELS.formula, formula, FORMULA_HINT),
     field("Penalty", penalties, "Only a model without a penalty has standard errors and p-values."),
@@ -54,7 +64,10 @@ export function trainingCard(draft) {
       "fields",
       choice("test_size", ROWS_TO_HOLD_OUT),
       text("folds", { placeholder: "10" }),
-      choice("missing", [["", "Fill in"], ["drop", "Leave out"]]),
+      choice("missing", [
+        ["", "Fill in"],
+        ["drop", "Leave out"],
+      ]),
       text("name", { maxlength: 200, placeholder: "Optional" }),
       penalty === "none" && choice("se", STANDARD_ERRORS),
     ),

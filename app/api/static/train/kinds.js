@@ -48,6 +48,7 @@ export function kindsFor(target, hasExposure) {
   const suited = Object.keys(KINDS).filter((kind) => KINDS[kind].suits(target));
   const rates = suited.filter((kind) => KINDS[kind].takesExposure);
   if (hasExposure && rates.length > 0) return rates;
+  if (target.whole && !target.two_valued) suited.push("logistic"); // 1, 2, 3 may be classes
   return suited.length > 0 ? suited : ["average"];
 }
 

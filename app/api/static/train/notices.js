@@ -10,8 +10,7 @@ import { namesWith, read, roleOf, setRole } from "./draft.js";
 
 const MOST_PROBLEMS_SHOWN = 5;
 const MANY_LEVELS = 20; // a category with more is as likely to name customers as kinds
-const GROUP_NAME =
-  /(^|[^a-z])(id|customer|client|patient|subject|user|person|household|account|participant)s?($|[^a-z])/;
+const GROUP_WORDS = /^(id|customer|client|patient|subject|user|person|household|participant)s?$/;
 
 /** The ways to settle a problem with a draft, each as `{ text, apply }`. */
 export function draftFixes(draft, problem) {
@@ -52,7 +51,8 @@ export function columnProblems(draft) {
 }
 
 function isNamedLikeGroup({ name }) {
-  return GROUP_NAME.test(name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase());
+  const words = name.split(/[^A-Za-z]|(?<=[a-z])(?=[A-Z])/); // of customer_no or customerId
+  return words.some((word) => GROUP_WORDS.test(word.toLowerCase()));
 }
 
 function likelyGroup(columns, rows) {

@@ -22,7 +22,8 @@ export function trainView() {
     div("", heading("Train a model"), note(INTRODUCTION)),
     card(
       "Your table",
-      template && h("p", {}, `To edit the formula of ${quoted(titleOf(template))}, choose its table.`),
+      template &&
+        h("p", {}, `To edit the formula of ${quoted(titleOf(template))}, choose its table.`),
       dropZone("Table to train on", takeFile, { compact: Boolean(draft), extra: example }),
       problemOf(state.example),
       draft && howItWasRead(draft),
