@@ -21,7 +21,7 @@ from app.errors import InvalidError
 from app.tables.names import level_text
 
 SPLINE_TERMS, SPLINE_TERMS_IN_A_PRODUCT, SEASON_HARMONICS = 12, 4, 4
-PRODUCT_SIZE = 0.35  # of a product of curves, beside a curve alone: pairs tend to matter less
+PRODUCT_SIZE = 0.4  # of a product of curves, beside a curve alone: pairs tend to matter less
 
 _DATE_LEVELS = {
     "month": dict(enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)),  # noqa: SIM905

@@ -20,11 +20,11 @@ from app.training.shaping.axes import Shape, Singles
 from app.training.shaping.working import WorkingModel, cross_products, fit_working_model
 
 # The log of the Bayes factor that a shape needs. Pairs are many, so some look good by chance.
-_NEEDED_BY_A_CURVE, _NEEDED_BY_A_NEW_PAIR, _NEEDED_TO_REFINE = 0.7, 1.2, 1.0
+_NEEDED_BY_A_CURVE, _NEEDED_BY_A_NEW_PAIR, _NEEDED_TO_REFINE = 0.3, 1.0, 1.0
 # Pairs must also remove this share of the loss, or a large table would bury the few that matter.
 _LEAST_SHARE_OF_A_PAIR = 0.001
 # The finest waves are so small that they cost no evidence, but they do cost time and room.
-_COST_OF_A_SLOT = 0.05
+_COST_OF_A_SLOT = 0.04
 _MOST_SLOTS = 950  # a little under what a table read in chunks may have
 
 

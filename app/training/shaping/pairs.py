@@ -5,6 +5,8 @@ functions, (F · scores) Fᵀ holds the score of every slot of every pair, and (
 Hessian. Taking the slots as independent then gives each pair a rough Bayes factor; see `growth`.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from app.arrays import Floats
@@ -15,21 +17,24 @@ from app.training.shaping.working import WorkingModel, cross_products
 _MOST_LEVELS = 32  # of a category in a pair
 _SCREENED_FUNCTIONS = 4  # of each curve
 _MOST_FUNCTIONS = 400  # of all axes together
-_MOST_COST_OF_A_SLOT = 3.0  # the screen only ranks, so it should not yet rule large pairs out
+_MOST_COST_OF_A_SLOT = 1.0  # the screen only ranks, so it should not yet rule large pairs out
 # In one round: how many new pairs may be tried, and how many slots in all.
 _NEW_PAIRS, _SLOTS_TRIED = 20, 440
 _LEADERS = 6  # so many pairs of the model, and as many new ones, come before the others of either
-_STEPS_AHEAD = 1  # how far a round tries a pair beyond the resolution that it seems to need
+_STEPS_AHEAD = 2  # how far a round tries to refine a pair of the model
 
 
-def promising_pairs(shaped: Shaped, axes: list[Axis]) -> dict[Shape, int]:
-    """The most steps to try of the model's pairs and of the best others. `axes` are ranked."""
+def promising_pairs(shaped: Shaped, axes: list[Axis], tried: Collection[Shape]) -> dict[Shape, int]:
+    """The most steps to try of the model's pairs and of the best that were not `tried` yet.
+
+    `axes` are ranked, and the first of them are screened.
+    """
     known = [(shape, have) for shape, have in shaped.steps.items() if shape in shaped.growing]
-    new = _screened(shaped, axes)
+    new = _screened(shaped.model, axes, tried)
     wishes, room = {}, _SLOTS_TRIED
     for shape, steps in [*known[:_LEADERS], *new[:_LEADERS], *known[_LEADERS:], *new[_LEADERS:]]:
         have = shaped.steps.get(shape, 0)
-        for most in range(min(steps + _STEPS_AHEAD, len(shape.steps)), have, -1):
+        for most in range(min(steps + (_STEPS_AHEAD if have else 1), len(shape.steps)), have, -1):
             size = shape.sizes[most] - shape.sizes[have]
             if size <= (room if most == have + 1 else room / 2):
                 wishes[shape], room = most, room - size
@@ -37,8 +42,8 @@ def promising_pairs(shaped: Shaped, axes: list[Axis]) -> dict[Shape, int]:
     return wishes
 
 
-def _screened(shaped: Shaped, axes: list[Axis]) -> list[tuple[Shape, int]]:
-    """The best pairs that are not in the model, each with the steps that it seems to need."""
+def _screened(model: WorkingModel, axes: list[Axis], tried: Collection[Shape]) -> list[tuple[Shape, int]]:
+    """The best new pairs, each with the steps that it seems to need."""
     places: dict[Axis, slice] = {}
     blocks, count = [], 0
     for axis in axes:
@@ -48,7 +53,7 @@ def _screened(shaped: Shaped, axes: list[Axis]) -> list[tuple[Shape, int]]:
             blocks.append(block)
     if len(blocks) < 2:
         return []
-    gains = _gains_of_slots(shaped.model, np.concatenate(blocks))
+    gains = _gains_of_slots(model, np.concatenate(blocks))
     # (resolutions, axes, functions): which functions each axis has at each resolution
     members = np.zeros((_SCREENED_FUNCTIONS, len(places), count))
     for at, (axis, place) in enumerate(places.items()):
@@ -59,7 +64,7 @@ def _screened(shaped: Shaped, axes: list[Axis]) -> list[tuple[Shape, int]]:
 
     screened = list(places)
     found: list[tuple[Shape, int]] = []
-    known = {frozenset(shape.axes) for shape in shaped.steps}
+    known = {frozenset(shape.axes) for shape in tried}
     for place in np.argsort(-best, axis=None).tolist():
         first, second = divmod(place, len(screened))
         if best[first, second] <= 0 or len(found) == _NEW_PAIRS:

@@ -11,7 +11,7 @@ from app.training.shaping.working import fit_working_model
 
 # A shape stays if its Wald statistic is this many times its degrees of freedom. Akaike's rule has
 # 2, but a ridge already shrinks what is doubtful.
-_WORTH_KEEPING = 1.0
+_WORTH_KEEPING = 0.8
 
 
 def pruned(shaped: Shaped) -> Shaped:

@@ -23,8 +23,9 @@ _STILL_IN_THE_RACE = 1.15  # times the least error before pairs
 _WORTH_A_TRANSFORM = 0.98  # of the error without one
 _SKEWED = 0.3
 _CHECKED_FOLDS = 5
-# With more independent rows, the evidence that a term needs leaves too little luck to measure.
-_MOST_ROWS_CHECKED = 8000
+# With more independent rows, the curves alone show which transform suits, and the evidence that a
+# term needs leaves too little luck to measure.
+_FEW_ROWS = 8000
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def find_formula(ground: Ground, sample: PlainSample, brief: Brief) -> Found | N
     curves = {name: _with_curves(ground, target.observed) for name, target in targets.items()}
     if len(targets) > 1:
         errors = {name: targets[name].error(each.model) for name, each in curves.items()}
-        leaders = sorted(errors, key=errors.__getitem__)[:2]
+        leaders = sorted(errors, key=errors.__getitem__)[: 2 if len(sample.y) <= _FEW_ROWS else 1]
         limit = _STILL_IN_THE_RACE * errors[leaders[0]]
         curves = {name: curves[name] for name in leaders if errors[name] <= limit}
     whole = {name: _with_pairs(ground, each) for name, each in curves.items()}
@@ -150,9 +151,11 @@ def _all_curves(ground: Ground) -> dict[Shape, int]:
 
 
 def _with_pairs(ground: Ground, shaped: Shaped) -> Shaped:
+    tried: set[Shape] = set()
     for _ in range(_PAIR_ROUNDS):
-        grown = grow(shaped, promising_pairs(shaped, ground.ranked_axes(shaped)))
-        if grown is shaped:
+        wishes = promising_pairs(shaped, ground.ranked_axes(shaped), tried)
+        tried |= wishes.keys()
+        if (grown := grow(shaped, wishes)) is shaped:
             break
         shaped = grown
     if any(len(shape.axes) > 1 for shape in shaped.steps):
@@ -180,7 +183,7 @@ def _terms(ground: Ground, shaped: Shaped, ends_lines: bool) -> tuple[FormulaTer
 
 def _optimism(ground: Ground, shaped: Shaped, sample: PlainSample, brief: Brief) -> float:
     """Nested cross-validation: each fold searches anew, beside a refit of the formula found."""
-    if len(sample.y) > _MOST_ROWS_CHECKED and not brief.related_rows:
+    if len(sample.y) > _FEW_ROWS and not brief.related_rows:
         return 0.0
     observed, parts = shaped.model.observed, sample.parts
     if brief.ordered:
