@@ -44,6 +44,30 @@ def untidy(rows: int, columns: int, levels: tuple[int, ...], noise: str = "norma
     return frame.assign(w=rng.uniform(0.2, 3, rows))
 
 
+def policies(rows: int, amounts: bool = False) -> pd.DataFrame:
+    """8 numbers, 6 categories with 192 levels, and `exposure`. y counts claims, or adds them up."""
+    rng = np.random.default_rng(rows)
+    frame = pd.DataFrame(rng.normal(size=(rows, 8))).add_prefix("x")
+    log_rates = frame.to_numpy() @ rng.normal(0, 0.15, 8) - 2
+    for at, count in enumerate((3, 7, 12, 20, 50, 100)):
+        codes = rng.integers(count, size=rows)
+        frame[f"c{at}"] = np.array([f"level {code}" for code in range(count)])[codes]
+        log_rates += rng.normal(0, 0.2, count)[codes]
+    exposure = rng.uniform(0.05, 1, rows)
+    claims = rng.poisson(exposure * np.exp(log_rates))
+    return frame.assign(exposure=exposure, y=rng.gamma(2 * claims, 5) if amounts else claims)
+
+
+def labelled(rows: int, columns: int, classes: int) -> pd.DataFrame:
+    """y is 0, 1, 2, … Each class depends on a third of the columns."""
+    rng = np.random.default_rng([rows, columns, classes])
+    x = _chain(rng, rows, columns)
+    scores = x @ (rng.normal(size=(columns, classes)) * (rng.random((columns, classes)) < 1 / 3))
+    scores *= np.sqrt(SIGNAL_TO_NOISE) / scores.std()
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
 def real(name: str) -> pd.DataFrame | None:
     """From the folder `BENCHMARK_DATA`, if it has the file."""
     path = Path(os.environ.get("BENCHMARK_DATA", "data"), f"{name}.csv")

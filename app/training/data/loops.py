@@ -40,38 +40,6 @@ def centred(dense: Floats, y: Floats, weights: Floats, mean: Floats) -> Floats:
     return out
 
 
-@compiled("i4[:,::1], f8[::1], f8[:,::1], f8[:,::1], f8[:,::1]")
-def level_products(
-    levels: Ints, weights: Floats, values: Floats, by_value: Floats, by_level: Floats
-) -> None:
-    """Adds each level's products with the rows of `centred`, and its weight with each level."""
-    for i in range(len(levels)):
-        root = np.sqrt(weights[i])
-        for level in levels[i]:
-            for j in range(values.shape[1]):
-                by_value[level, j] += root * values[i, j]
-            for other in levels[i]:
-                by_level[level, other] += weights[i]
-
-
-@compiled("i4[:,::1], f8[:,:], f8[:,::1]")
-def add_level_effects(levels: Ints, effects: Floats, out: Floats) -> None:
-    """Adds each row's levels' `effects` (fits, levels) to `out` (fits, rows)."""
-    for fit in range(len(out)):
-        for i in range(len(levels)):
-            for level in levels[i]:
-                out[fit, i] += effects[fit, level]
-
-
-@compiled("i4[:,::1], f8[:,:], f8[:,:]")
-def sum_by_level(levels: Ints, values: Floats, out: Floats) -> None:
-    """Adds each row's `values` (fits, rows) to its levels in `out` (fits, levels)."""
-    for fit in range(len(out)):
-        for i in range(len(levels)):
-            for level in levels[i]:
-                out[fit, level] += values[fit, i]
-
-
 @compiled(
     "f8[:,::1], i4[:,::1], i8[::1], i8[::1], f8[::1], i8[::1], f8[::1], f8[::1], f8[::1], f8[:,:]"
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats
-from app.training.data import loops
+from app.training.data import level_loops, loops
 from app.training.data.rows import Rows
 
 _CANCELLED = 1e-3  # a difference this far below its parts has lost three digits
@@ -87,7 +87,7 @@ def measure(rows: Rows, slots: int, crossed: bool = True) -> Moments:
         return Moments(weight, mean, values.T @ values)
     with_values = np.zeros((len(shares), width + 1))
     with_levels = np.outer(shares, -weight * shares)
-    loops.level_products(rows.levels, rows.weights, values, with_values, with_levels)
+    level_loops.level_products(rows.levels, rows.weights, values, with_values, with_levels)
     cross = np.empty((slots + 1, slots + 1))
     cross[np.ix_(dense_and_y, dense_and_y)] = values.T @ values
     cross[levels, levels] = with_levels

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from app.arrays import Bools, Floats, Ints
-from app.training.data import loops
+from app.training.data import level_loops, loops
 from app.training.data.splits import Spans
 
 _SAMPLING_STREAM = 0
@@ -84,7 +84,7 @@ class Rows(NamedTuple):
         linear: Floats = by_fit[:, :width] @ self.dense.T
         linear += by_fit[:, -1:]
         if self.levels.size:
-            loops.add_level_effects(self.levels, by_fit[:, width:], linear)
+            level_loops.add_level_effects(self.levels, by_fit[:, width:], linear)
         return linear.reshape(*slot_coefficients.shape[:-1], self.size)
 
     def sum_slots(self, values: Floats, slots: int) -> Floats:
@@ -95,7 +95,7 @@ class Rows(NamedTuple):
         sums[:, :width] = by_fit @ self.dense
         sums[:, -1] = by_fit.sum(axis=1)
         if self.levels.size:
-            loops.sum_by_level(self.levels, by_fit, sums[:, width:])
+            level_loops.sum_by_level(self.levels, by_fit, sums[:, width:])
         return sums.reshape(*leading, slots + 1)
 
     def as_sparse(self, slots: int) -> sparse.csr_array:
