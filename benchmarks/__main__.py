@@ -12,6 +12,7 @@ from benchmarks import (
     accuracy,
     budgets,
     costly,
+    families,
     formats,
     operations,
     reading,
@@ -24,6 +25,7 @@ from benchmarks.cases import HEADLINES, others
 
 PARTS = {
     "training": partial(training.report, lambda: HEADLINES),
+    "families": families.report,
     "serving": serving.report,
     "costly": costly.report,
     "budgets": budgets.report,

@@ -22,7 +22,9 @@ PATIENCE = 30  # seconds
 class Job(NamedTuple):
     """Minimise mean loss + strength · (ratio · Σ|β| + (1 − ratio) / 2 · Σβ²).
 
-    The losses are half the squared error, the pinball loss at `level`, and the log loss.
+    The losses are half the squared error, the pinball loss at `level`, and the log loss. The jobs
+    of families.py have half Tweedie's deviance at the power `level`, or the multinomial loss, and
+    each of their columns of whole numbers holds a category's codes.
     """
 
     x: np.ndarray
@@ -56,6 +58,8 @@ PROGRAMS = {
     "scikit-learn": [Path(sys.executable), "-m", "benchmarks.peers.with_sklearn"],
     "adelie": [INSTALLED / "adelie/bin/python", "-m", "benchmarks.peers.with_adelie"],
     "glmnet": [INSTALLED / "r/bin/Rscript", HERE / "peers.R", "glmnet"],
+    "glmnet (sparse)": [INSTALLED / "r/bin/Rscript", HERE / "peers.R", "sparse"],
+    "glum": [INSTALLED / "glum/bin/python", "-m", "benchmarks.peers.with_glum"],
     "quantreg": [INSTALLED / "r/bin/Rscript", HERE / "peers.R", "quantreg"],
 }
 

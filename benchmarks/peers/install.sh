@@ -11,6 +11,7 @@ python_peer() {
 }
 
 python_peer adelie adelie
+python_peer glum glum
 python_peer mlserver mlserver mlserver-sklearn
 [ -d .peers/r ] || micromamba create --quiet --yes --prefix "$PWD/.peers/r" --channel conda-forge \
   r-glmnet r-quantreg r-doparallel

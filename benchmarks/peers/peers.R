@@ -42,6 +42,19 @@ with_glmnet <- function(parallel) {
   c(score, min(best, length(strengths)) - 1, as.vector(coef(found$glmnet.fit)[, best]) * unit)
 }
 
+with_sparse_glmnet <- function() {
+  if (loss == "tweedie" && level != 1) stop("glmnet has no Tweedie family of its own")
+  given <- list(design, y, weights = weights, lambda = strengths, standardize = FALSE,
+                alpha = ratio, family = if (loss == "tweedie") "poisson" else "multinomial")
+  best <- 1
+  if (length(folds)) {
+    found <- do.call(cv.glmnet, c(given, list(foldid = folds + 1, parallel = TRUE)))
+    best <- which.min(found$cvm)
+  }
+  thetas <- coef(if (length(folds)) found$glmnet.fit else do.call(glmnet, given))
+  c(0, best - 1, unlist(lapply(c(thetas), function(theta) theta[, best])))
+}
+
 penalised_quantile <- function(rows, strength) {
   w <- weights[rows]
   rq.fit.lasso(design[rows, ] * w, y[rows] * w, level, 2 * strength * sum(w))$coefficients
@@ -65,6 +78,13 @@ if (arguments[1] == "glmnet") {
   doParallel::registerDoParallel(cores = cores)
   if (length(folds)) report(with_glmnet, TRUE)
   report(with_glmnet, FALSE)
+} else if (arguments[1] == "sparse") {
+  suppressMessages(library(glmnet))
+  doParallel::registerDoParallel(cores = cores)
+  are_codes <- colSums(x != round(x)) == 0
+  design <- x[, !are_codes]
+  for (at in which(are_codes)) design <- cbind(design, sparseMatrix(seq_along(y), x[, at] + 1, x = 1))
+  report(with_sparse_glmnet)
 } else {
   suppressMessages(library(quantreg))
   design <- cbind(1, x)

@@ -1,14 +1,11 @@
-"""Newton's method under a loss that the product does not have, so that none is special to it."""
-
-from dataclasses import dataclass
+"""Newton's method on its own, tall and wide, under the Poisson and the logistic loss."""
 
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.special import xlogy
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
-from app.solvers.losses import Domain, Logistic, SmoothLoss
+from app.solvers.losses import Logistic, Tweedie
 from app.solvers.newton import steps
 from app.solvers.newton.dense import DenseOperator
 from app.solvers.newton.driver import newton_paths
@@ -18,27 +15,6 @@ from app.solvers.newton.wide import wide_newton_path
 from app.solvers.penalty import Penalty
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-12, "max_iter": 1000}
-
-
-@dataclass(frozen=True)
-class Poisson(SmoothLoss):
-    """Half the deviance of counts, under a log link."""
-
-    @property
-    def domain(self):
-        return Domain(low=0.0, includes_low=True)
-
-    def link(self, mean):
-        return float(np.log(mean))
-
-    def value(self, y, linear):
-        return np.exp(linear) - y - y * linear + xlogy(y, y)
-
-    def gradient(self, y, linear):
-        return np.exp(linear) - y
-
-    def hessian(self, y, linear):
-        return np.exp(linear)
 
 
 def counts(rows, terms, mean=2.0, intercept=True):
@@ -68,7 +44,7 @@ def theta_of(oracle, data):
 @pytest.mark.parametrize("shape", [(200, 6), (30, 120)], ids=["tall", "wide"])
 def test_ridge_poisson_agrees_with_scikit_learn(shape, intercept):
     data, l2s = counts(*shape, intercept=intercept), [50.0, 10.0, 2.0, 0.5]
-    path = solve(Poisson(), data, [0.0] * 4, l2s)
+    path = solve(Tweedie(1), data, [0.0] * 4, l2s)
     assert path.converged.all()
     for theta, l2 in zip(path.thetas, l2s, strict=True):
         alpha = 2 * l2 / data.weights.sum()
@@ -80,7 +56,7 @@ def test_ridge_poisson_agrees_with_scikit_learn(shape, intercept):
 @pytest.mark.parametrize("shape", [(200, 6), (30, 120)], ids=["tall", "wide"])
 def test_l1_poisson_meets_its_optimality_conditions(shape, l2_share):
     data, l1s = counts(*shape), np.geomspace(40, 1, 20)
-    path = solve(Poisson(), data, l1s, l2_share * l1s)
+    path = solve(Tweedie(1), data, l1s, l2_share * l1s)
     assert path.converged.all()
     for theta, l1 in zip(path.thetas, l1s, strict=True):
         beta = theta[1:]
@@ -95,7 +71,7 @@ def test_l1_poisson_meets_its_optimality_conditions(shape, l2_share):
 @pytest.mark.parametrize("far", [False, True], ids=["from the mean", "from zero"])
 def test_large_counts_converge_though_the_loss_cancels_and_overflows(mean, far):
     data = counts(200, 6, mean)
-    path = solve(Poisson(), data, [0.0], [0.0], start=np.zeros(7) if far else None)
+    path = solve(Tweedie(1), data, [0.0], [0.0], start=np.zeros(7) if far else None)
     assert path.converged[0]
     residuals = data.weights * (
         data.y - np.exp(path.thetas[0] @ np.vstack([[1] * 200, data.columns]))
@@ -116,10 +92,10 @@ def test_a_group_whose_counts_are_all_zero_is_separated(others):
     data = counts(200, 6)
     data.columns[5] = np.arange(200) < 10
     data.y[:9], data.y[9] = 0.0, others
-    near = solve(Poisson(), data, [0.0], [0.0], tolerance=1e-12).thetas[0]
-    final = solve(Poisson(), data, [0.0], [0.0], start=near).thetas[0]
+    near = solve(Tweedie(1), data, [0.0], [0.0], tolerance=1e-12).thetas[0]
+    final = solve(Tweedie(1), data, [0.0], [0.0], start=near).thetas[0]
     penalty, free = Penalty.unbounded(np.ones(6)), np.ones(6, bool)
-    direction = endless_direction(Poisson(), data, penalty, free, final - near)
+    direction = endless_direction(Tweedie(1), data, penalty, free, final - near)
     if others:
         assert direction is None
     else:
@@ -131,4 +107,4 @@ def test_a_group_whose_counts_are_all_zero_is_separated(others):
 )
 def test_it_says_when_it_stops_at_its_limit(monkeypatch, shape, l1):
     monkeypatch.setattr(steps, "_MAX_STEPS", 1)
-    assert not solve(Poisson(), counts(*shape), [l1], [1.0]).converged[0]
+    assert not solve(Tweedie(1), counts(*shape), [l1], [1.0]).converged[0]

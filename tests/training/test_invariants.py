@@ -153,6 +153,33 @@ def test_metrics_are_scikit_learns(api, options):
     assert scored["metrics"] == close(oracle)
 
 
+SEVERAL = {
+    "classes": {"model": "logistic", "alpha": 2.0},
+    "l1 classes": {"model": "logistic", "alpha": 1.5, "l1_ratio": 1.0},
+    "band": {"model": "quantile", "quantile": [0.231, 0.731], "alpha": 0.0137},
+}
+
+
+@pytest.mark.parametrize("options", SEVERAL.values(), ids=SEVERAL)
+def test_several_outputs_keep_the_invariants(api, options):
+    table, weights = numbers(5, 81, 4), np.arange(81) % 4
+    table.loc[::7, "x2"] = np.nan
+    if options["model"] == "logistic":
+        table["y"] = (table.y.rank() // 21).astype(int)
+
+    def by_output(rows, **more):
+        model = api.fit(rows, **options, **more)
+        assert model["solver"]["converged"]
+        return np.array(list(map(slopes, model["outputs"])))
+
+    expected = by_output(table)
+    assert by_output(table.iloc[::-1, ::-1])[:, ::-1] == close(expected)
+    moved = table.assign(x0=table.x0 * 1e40, x1=table.x1 + 1e3)
+    assert by_output(moved) * [1e40, 1, 1, 1] == close(expected)
+    repeated = by_output(table.loc[table.index.repeat(weights)])
+    assert by_output(table.assign(w=weights), weights="w") == close(repeated)
+
+
 @pytest.mark.slow
 def test_every_model_is_the_same_after_a_restart(serve):
     server = serve()

@@ -21,7 +21,7 @@ from app.solvers.quadratic.quadratic import Quadratic
 from app.solvers.solutions import Solutions
 
 _MAX_STEPS = 120  # for each penalty, halved ones included
-_SLOW_SHRINKAGE = 0.02  # a decrement above this share of the last calls for a new Hessian
+_SLOW_SHRINKAGE = 0.05  # a decrement above this share of the last calls for a new Hessian
 _MODEL_TOLERANCE = 1e-8  # of the quadratic solver
 _OBJECTIVE_ROUNDING = 1e-13  # a rise of the objective by this share is no rise
 _DECREMENT_ROUNDING = 1e-16  # of the objective: a smaller decrement may be all rounding

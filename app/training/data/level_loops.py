@@ -28,7 +28,9 @@ def _add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
 
     def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def address(array: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
+            data = context.make_array(signature.args[array])(
+                context, builder, arguments[array]
+            ).data
             first = builder.gep(data, [arguments[array + 1]])
             return builder.bitcast(first, lanes.as_pointer())
 
