@@ -202,6 +202,7 @@ def test_a_class_that_comes_late_in_the_table_is_found(api):
     assert api.fit(table, model="logistic")["classes"] == [0, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_search_of_shapes_finds_a_bend(api):
     table = trees(600)[["x0", "x1", "y"]]
     table["y"] = np.where((table.x0 - table.x0.mean()).abs() > table.x0.std(), "oak", table.y)

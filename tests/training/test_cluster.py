@@ -25,6 +25,9 @@ REQUESTS = {
     "quantile": ("/cv", {"model": "quantile", "quantile": 0.8, "alphas": [0.01, 1e-4], "folds": 2}),
     "logistic": ("/fit", {"model": "logistic", "alpha": 0}),
     "L1 logistic": ("/cv", {"model": "logistic", "l1_ratio": 1, "alphas": [50, 5], "folds": 3}),
+    "poisson": ("/fit", {"model": "poisson", "target": "visits", "exposure": "hours"}),
+    "classes": ("/cv", {"model": "logistic", "target": "size", "alphas": [50, 5], "folds": 3}),
+    "band": ("/fit", {"model": "quantile", "quantile": [0.2, 0.8]}),
 }
 
 
@@ -45,6 +48,9 @@ def shops():
             "w": rng.integers(4, size=ROWS) * rng.uniform(0.5, 2, ROWS),
             "y": np.where(gaps[2], np.nan, y),
             "won": y > 0,
+            "size": np.digitize(y, [-1, 1]),
+            "visits": rng.poisson(np.exp(a / 2)),
+            "hours": rng.uniform(0.5, 2, ROWS),
         }
     )
 

@@ -160,7 +160,9 @@ def test_cross_validation_is_scikit_learns(api, model):
 
 @every_power
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.4])
-@pytest.mark.parametrize("shape", [(150, 8), (40, 130)], ids=["tall", "wide"])
+@pytest.mark.parametrize(
+    "shape", [(150, 8), pytest.param((40, 130), marks=pytest.mark.slow)], ids=["tall", "wide"]
+)
 def test_an_l1_search_ends_at_an_optimum(api, model, l1_ratio, shape):
     table, power = numbers(1, *shape, model), POWERS[model]
     table["x0"] += 9 * np.log1p(table.y)  # so that even a few rows have a use for some term

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from sklearn import model_selection as splitters
-from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.metrics import make_scorer, mean_pinball_loss, mean_tweedie_deviance
 
 from tests.training.calls import slopes
 from tests.training.oracles import MODELS, mixed, numbers, pipeline
@@ -14,6 +14,7 @@ SCORERS = {
     "mae": "neg_mean_absolute_error",
     "log_loss": "neg_log_loss",
     "pinball": make_scorer(mean_pinball_loss, alpha=0.731),
+    "deviance": make_scorer(mean_tweedie_deviance, power=1.3),
     "auc": "roc_auc",
 }
 PENALISED = {name: options for name, options in MODELS.items() if "alpha" in options}
@@ -49,7 +50,7 @@ def grid(options):
 
 
 @pytest.mark.parametrize("options", PENALISED.values(), ids=PENALISED)
-@pytest.mark.parametrize("shape", ["mixed", "wide"])
+@pytest.mark.parametrize("shape", ["mixed", pytest.param("wide", marks=pytest.mark.slow)])
 def test_every_model(api, options, shape):
     name = options["model"]
     table = mixed(0, 164, name) if shape == "mixed" else numbers(0, 44, 105, name)

@@ -136,6 +136,7 @@ def test_an_exact_fit_says_why_it_has_no_errors(api):
     assert model["inference"] is None and warning(model, "no_inference")
 
 
+@pytest.mark.slow
 def test_a_search_of_shapes_finds_a_bend(api):
     table = fan(4, 400, spread=0).assign(y=lambda rows: rows.y + 4 * np.abs(rows.z))
     model = api.cv(table, shape="auto", folds=3, model="quantile", quantile=LEVELS)
