@@ -42,7 +42,9 @@ def promising_pairs(shaped: Shaped, axes: list[Axis], tried: Collection[Shape]) 
     return wishes
 
 
-def _screened(model: WorkingModel, axes: list[Axis], tried: Collection[Shape]) -> list[tuple[Shape, int]]:
+def _screened(
+    model: WorkingModel, axes: list[Axis], tried: Collection[Shape]
+) -> list[tuple[Shape, int]]:
     """The best new pairs, each with the steps that it seems to need."""
     places: dict[Axis, slice] = {}
     blocks, count = [], 0
