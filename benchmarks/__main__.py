@@ -10,6 +10,7 @@ import psutil
 
 from benchmarks import (
     accuracy,
+    batches,
     budgets,
     costly,
     families,
@@ -33,6 +34,7 @@ PARTS = {
     "formats": formats.report,
     "reading": reading.report,
     "operations": operations.report,
+    "batches": batches.report,
     "scaling": scaling.report,
     "accuracy": accuracy.report,
     "shapes": shapes.report,

@@ -109,8 +109,11 @@ def latency_under_load(seconds: float) -> Iterator[str]:
 
 
 def many_models(seconds: float) -> Iterator[str]:
-    yield "| stored models | `GET /models?limit=10`, ms | a later page, ms | `/predict`, ms |"
-    yield "| ---: | ---: | ---: | ---: |"
+    yield (
+        "| stored models | `GET /models?limit=10`, ms | a later page, ms "
+        "| a search that finds nothing, ms | `/predict`, ms |"
+    )
+    yield "| ---: | ---: | ---: | ---: | ---: |"
     with Server() as server:
         model_id, stored = new_model(server.client), 1
         for count in (10, 10_000):
@@ -120,6 +123,7 @@ def many_models(seconds: float) -> Iterator[str]:
             requests = [
                 ("/models?limit=10", None),
                 (f"/models?limit=5&cursor={page['next_cursor']}", None),
+                ("/models?q=nothing", None),
                 ("/predict", matrix(1, model_id=model_id)),
             ]
             times = [statistics.median(milliseconds(server, *it, seconds)) for it in requests]

@@ -14,7 +14,7 @@ _SECONDS_A_DAY = 86_400
 
 
 def bin_names(cuts: Floats, kind: ColumnType) -> list[str]:
-    """Of the bins of `Bins.counts`, such as `≤ 1`, `(1, 2.5)`, `2.5`, `> 2.5` and the gaps'."""
+    """Of the bins of `Profile.counts`, such as `≤ 1`, `(1, 2.5)`, `2.5`, `> 2.5` and the gaps'."""
     spread, size = cuts[-1] - cuts[0], np.abs(cuts).max() + 1
     if spread <= _TIE_WIDTH * size and len(np.unique(cuts)) <= 2:  # one value fills every tenth
         spread = size

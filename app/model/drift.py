@@ -17,7 +17,7 @@ from app.contract.options import PredictOptions, ReadOptions
 from app.errors import ConflictError, InvalidError
 from app.model.bin_names import GAP, bin_names
 from app.model.model import Model
-from app.model.profile import Bins, Profile, count_in_bins
+from app.model.profile import Profile, count_in_bins, cuts_of
 from app.model.shifts import is_significant, ordered_scores, population_stability, share_scores
 from app.model.sound_rows import predict_sound_rows
 from app.tables import RawTable
@@ -173,8 +173,9 @@ def _predictions(model: Model, table: Table, chance: float) -> _Compared:
     values = (
         by_output.values() if by_output else [answer.get("probabilities", answer["predictions"])]
     )
-    cuts, then = Bins.of(np.atleast_2d(model.sample.fitted))
-    now = count_in_bins(np.array(list(values)), cuts)
+    fitted = np.atleast_2d(model.sample.fitted)
+    cuts = cuts_of(fitted)
+    then, now = count_in_bins(fitted, cuts), count_in_bins(np.array(list(values)), cuts)
     filled = now.copy()
     filled[:, -1] = 0
     psis = population_stability(then, filled) if filled.any() else np.zeros(len(then))

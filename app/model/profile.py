@@ -1,7 +1,6 @@
 """What a model remembers of its training columns: ranges, bins and counts, and no rows."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,35 +10,22 @@ from app.tables.table import Schema
 _TENTHS = np.arange(1, 10) / 10
 # Of a column's spread. A tie stays in its bin even if it comes back in single precision.
 _TIE_TOLERANCE = 1e-6
-_CELLS_FOR_CUTS = 100_000  # sorting is the costly step, and rough tenths do as well as exact ones
+_CELLS_FOR_CUTS = 20_000  # sorting is the costly step, and rough tenths do as well as exact ones
 _FEWEST_ROWS_FOR_CUTS = 64
-
-
-class Bins(NamedTuple):
-    """Number columns, cut near their tenths. Where many values tie, some bins are empty."""
-
-    cuts: Floats  # (columns, 9), in order; a bin holds what is above one cut and up to the next
-    counts: Ints  # (columns, 11): the rows in each bin, and last those with a gap
-
-    @classmethod
-    def of(cls, columns: Floats) -> "Bins":
-        """From (columns, rows), with the rows in a random order."""
-        rows = max(_CELLS_FOR_CUTS // max(len(columns), 1), _FEWEST_ROWS_FOR_CUTS)
-        cuts = _cuts(columns[:, :rows])
-        return cls(cuts, count_in_bins(columns, cuts))
 
 
 @dataclass(frozen=True)
 class Profile:
     """In the order of the design's `schema.numbers` and `schema.categories`.
 
-    The ranges are those of all rows. The counts are those of a random sample.
+    The ranges are those of all rows. The counts are those of a random sample. Numbers are cut
+    near their tenths; where many values tie, some bins are empty.
     """
 
     lowest: Floats
     highest: Floats
-    cuts: Floats  # as in `Bins`
-    counts: Ints
+    cuts: Floats  # (numbers, 9), in order; a bin holds what is above one cut and up to the next
+    counts: Ints  # (numbers, 11): the rows in each bin, and last those with a gap
     level_counts: Ints  # category by category: of each of its levels, and then of all others
 
     def far_limits(self, own: Schema, wanted: Schema) -> tuple[Floats, Floats]:
@@ -56,7 +42,7 @@ class Profile:
 
 
 def count_in_bins(columns: Floats, cuts: Floats) -> Ints:
-    """`Bins.counts` of (columns, rows)."""
+    """`Profile.counts` of (columns, rows)."""
     filled = _count(columns == columns)
     above = [_count(columns > cut[:, None]) for cut in cuts.T]
     in_bins = -np.diff([filled, *above, np.zeros_like(filled)], axis=0)
@@ -69,8 +55,10 @@ def _count(flags: np.ndarray) -> Ints:
     return counts
 
 
-def _cuts(columns: Floats) -> Floats:
-    ordered = np.sort(columns, axis=1)  # gaps come last
+def cuts_of(columns: Floats) -> Floats:
+    """`Profile.cuts` of (columns, rows), with the rows in a random order."""
+    rows = max(_CELLS_FOR_CUTS // max(len(columns), 1), _FEWEST_ROWS_FOR_CUTS)
+    ordered = np.sort(columns[:, :rows], axis=1)  # gaps come last
     last = np.maximum(_count(ordered == ordered) - 1, 0)[:, None]
     places = np.rint(last * np.r_[0, _TENTHS, 1]).astype(np.int64)
     values = np.nan_to_num(np.take_along_axis(ordered, places, axis=1))

@@ -32,7 +32,7 @@ def share_scores(then: Ints, then_rows: Ints | int, now: Ints, now_rows: Ints | 
 
 
 def ordered_scores(then: Ints, now: Ints) -> Floats:
-    """For `Bins.counts`: of each bin, of the gaps, and of all that is below each cut."""
+    """For `Profile.counts`: of each bin, of the gaps, and of all that is below each cut."""
     each = share_scores(then, _totals(then), now, _totals(now))
     below_then, below_now = (np.cumsum(counts[..., :-1], axis=-1) for counts in (then, now))
     below = share_scores(

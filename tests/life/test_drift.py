@@ -23,6 +23,8 @@ def drift(client, model, frame, **options):
 
 
 def test_a_table_like_the_training_table(client, model):
+    itself = drift(client, model, houses(2000))
+    assert [each["psi"] for each in (*itself["columns"], itself["predictions"])] == [0] * 4
     answer = drift(client, model, houses(500, seed=1))
     assert answer == drift(client, model, houses(500, seed=1).drop(columns="price"))
     assert not answer["drifted"] and answer["rows"] == 500

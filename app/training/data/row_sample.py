@@ -9,7 +9,7 @@ from app.tables.table import Category, Schema, Table
 from app.training.data import loops
 
 _PROFILE_STREAM = 7  # of random numbers, which no other sample shares
-_CELLS = 200_000
+_CELLS = 40_000
 _FEWEST_ROWS = 500  # enough to see a shift of half a standard deviation among 10,000 columns
 _MOST_ROWS = 5_000
 
@@ -33,6 +33,8 @@ class RowSample(NamedTuple):
         levels = np.empty((len(table.categories), len(rows)), object)
         for at, column in enumerate(table.categories):
             levels[at] = _texts(column, rows)
+        if table.numbers.flags.f_contiguous:
+            return cls(places[lowest], table.numbers.T.take(rows, axis=1), levels)
         return cls(places[lowest], np.ascontiguousarray(table.numbers[rows].T), levels)
 
     def joined(self, other: "RowSample", size: int) -> "RowSample":
@@ -54,5 +56,7 @@ def _lowest(places: Floats, count: int) -> Ints:
     return among[np.argsort(places[among])]
 
 
-def _texts(column: Category, rows: Ints) -> list[str | None]:
-    return [None if code < 0 else column.levels[code] for code in column.codes[rows].tolist()]
+def _texts(column: Category, rows: Ints) -> Texts:
+    present, places = np.unique(column.codes[rows], return_inverse=True)
+    levels = [None if code < 0 else column.levels[code] for code in present.tolist()]
+    return np.array(levels, object)[places]

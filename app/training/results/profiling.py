@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from app.arrays import Floats, Ints
 from app.model.model import Model
-from app.model.profile import Bins, Profile
+from app.model.profile import Profile, cuts_of
+from app.solvers.compiled import compiled
 from app.training.data.statistics import TableStatistics
 
 
@@ -20,12 +22,27 @@ def with_profile(model: Model, statistics: TableStatistics) -> Model:
         rows = Counter(sample.levels[positions[field.name]].tolist())
         known = [rows[level] for level in levels]
         level_counts += [*known, rows.total() - sum(known)]
-    bins = Bins.of(sample.numbers)
+    cuts = cuts_of(sample.numbers)
     profile = Profile(
         lowest=statistics.lowest[numbers],
         highest=statistics.highest[numbers],
-        cuts=bins.cuts[numbers],
-        counts=bins.counts[numbers].astype(np.int16),
+        cuts=cuts[numbers],
+        counts=_count_in_bins(sample.numbers, cuts)[numbers],
         level_counts=np.array(level_counts, np.int16),
     )
     return replace(model, profile=profile)
+
+
+@compiled("f8[:,::1], f8[:,::1]")
+def _count_in_bins(columns: Floats, cuts: Floats) -> Ints:
+    """As `profile.count_in_bins`, which would add a tenth to the time of a wide table's fit."""
+    counts = np.empty((len(columns), cuts.shape[1] + 2), np.int16)
+    for j in range(len(columns)):
+        column, before = columns[j], 0
+        for at in range(cuts.shape[1] + 1):
+            cut, below = cuts[j, at] if at < cuts.shape[1] else np.inf, 0
+            for i in range(len(column)):
+                below += column[i] <= cut
+            counts[j, at], before = below - before, below
+        counts[j, -1] = len(column) - before
+    return counts
