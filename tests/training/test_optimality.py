@@ -27,6 +27,7 @@ def dressed(seed, shape, correlation, model):
     return table, factors, {"model": model, "fit_intercept": rng.random() < 0.7, **options}
 
 
+@pytest.mark.slow
 @seeded
 @given(
     seed=st.integers(0, 10_000),
@@ -50,6 +51,7 @@ def test_smooth_losses(api, seed, shape, correlation, model, l1_ratio, alpha, sc
     assert violation(fitted, table, table.w.to_numpy(), factors, low, high) < 1e-8
 
 
+@pytest.mark.slow
 @seeded
 @given(
     seed=st.integers(0, 10_000),
@@ -144,3 +146,12 @@ def test_each_candidate_fits_its_own_quantile(api):
     for model, quantile in ((median, 0.5), (upper, 0.9)):
         below = np.mean(table["y"] < api.predict(model, {"x": x}))
         assert below == pytest.approx(quantile, abs=0.011)
+
+
+@pytest.mark.parametrize("shape", [(150, 20), (40, 130)], ids=["tall", "wide"])
+def test_one_case_of_each_loss(api, shape):
+    """The quick tier's share of the two searches above."""
+    for model in ("elastic_net", "logistic"):
+        case = (1, shape, 0.9, model, 0.5, 1e-2, "standard", (0, np.inf))
+        test_smooth_losses.hypothesis.inner_test(api, *case)
+    test_pinball_loss.hypothesis.inner_test(api, 1, shape, 0.9, 0.8, 1e-3, tied=True)

@@ -70,8 +70,10 @@ def residual_density(fit: Fit, loss: Pinball, counts_rows: bool) -> Density | No
     if spread <= _NO_SPREAD * y_deviation or not y_deviation:
         return None
     smoothed = SmoothedPinball(loss, float(spread * _bandwidth(loss.quantile, rows)))
-    (typical,) = _quantiles(np.abs(residuals), sample.weights, [0.5])
-    summarise = partial(_sums, smoothed, typical * (1 + _EXACT), fit.slot_coefficients)
+    rounding = _EXACT * spread  # a quartile is some row's own residual
+    summarise = partial(
+        _sums, smoothed, (lower - rounding, upper + rounding), fit.slot_coefficients
+    )
     hessian, of_near_rows = problem.data.sum(summarise, problem.fold.training)
     return Density(smoothed, hessian / 2 / problem.weight, _depends(fit, of_near_rows, rows))
 
@@ -94,17 +96,18 @@ def _quantiles(values: Floats, weights: Floats, shares: list[float]) -> list[flo
 
 
 def _sums(
-    loss: SmoothedPinball, typical: float, slot_coefficients: Floats, rows: Rows
+    loss: SmoothedPinball, quartiles: tuple[float, float], slot_coefficients: Floats, rows: Rows
 ) -> tuple[float, Floats]:
-    """The weighted Hessians; and the slots of the rows with less than the `typical` residual."""
+    """The weighted Hessians; and the slots of the rows whose residual is within `quartiles`."""
     linear = rows.predict(slot_coefficients[None])[0]
-    near = rows.weights * (np.abs(rows.y - linear) <= typical)
+    residuals, (lower, upper) = rows.y - linear, quartiles
+    near = rows.weights * ((lower <= residuals) & (residuals <= upper))
     by_slot = rows.sum_slots(near[None], len(slot_coefficients) - 1)[0]
     return float(rows.weights @ loss.hessian(rows.y, linear)), by_slot
 
 
 def _depends(fit: Fit, of_near_rows: Floats, rows: float) -> bool:
-    """Whether the terms tell which rows lie near the fit, by Koenker's (1981) test: rows · R²."""
+    """Whether the terms tell which rows are middling, by Koenker's (1981) test: rows · R²."""
     problem = fit.plain
     assert fit.structure is not None
     sums = problem.terms.products(of_near_rows) / problem.weight
