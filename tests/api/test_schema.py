@@ -15,6 +15,8 @@ CHECKS = (
 )
 # Half of the requests are about a real model, and so get past the 404.
 CONFIG = """
+hooks = "hooks"
+
 [dictionaries.models]
 values = ["production"]
 
@@ -22,6 +24,14 @@ values = ["production"]
 "path.id" = { dictionary = "models", probability = 0.5 }
 "body.model_id" = { dictionary = "models", probability = 0.5 }
 "query.model_id" = { dictionary = "models", probability = 0.5 }
+"""
+# Files are text, and half of them a table. Schemathesis stops at its own kind of bytes when it
+# tries forms that break the schema.
+HOOKS = r"""
+import schemathesis
+from hypothesis import strategies as st
+
+schemathesis.openapi.format("binary", st.text() | st.just("x,y\n1,2\n2,5\n3,5\n4,9\n"))
 """
 
 
@@ -57,6 +67,7 @@ def test_schemathesis_finds_nothing(serve, tmp_path, phases, count):
     server = serve()
     release_example(server.client, server.client.get("/openapi.json").json(), "/cv")
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
+    (tmp_path / "hooks.py").write_text(HOOKS)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
     options = ["--checks", CHECKS, "--phases", phases, "--max-examples", str(count), "--seed", "0"]
     patience = ["--suppress-health-check", "all", "--request-timeout", "120"]
