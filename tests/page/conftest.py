@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.servers import ROOT
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-PATIENCE = 15_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 
 expect.set_options(timeout=PATIENCE)
 

@@ -71,7 +71,7 @@ def test_asks_for_a_key_and_never_shows_it(page, guarded):
 
 
 def test_a_cancelled_prompt_leaves_a_way_in_and_a_predict_key_gets_the_form(page, guarded, houses):
-    model_id = fit(guarded.client, houses)
+    model_id = fit(guarded.client, houses, model="gamma", exposure="area")
     page.goto(f"{guarded.url}/#/models/{model_id}")
     button(page.get_by_role("dialog"), "Cancel").click()
     button(page, "Enter a key").click()
@@ -79,6 +79,7 @@ def test_a_cancelled_prompt_leaves_a_way_in_and_a_predict_key_gets_the_form(page
     page.keyboard.press("Enter")
     form = region(page, "Try a prediction")
     form.get_by_label("rooms").fill("4")
+    form.get_by_label("area").fill("100")
     button(form, "Predict").click()
     expect(form.locator(".tile strong")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)

@@ -80,6 +80,9 @@ def test_the_search_finds_a_curve_whose_formula_can_be_edited(page, server, clie
     assert not any("[" in row[0] for row in cells(page, "Coefficients"))
     expect(page.get_by_role("img", name="The effect of x", exact=True)).to_be_visible()
 
+    shapes = [row[1] for row in cells(page, "Comparison")]
+    assert (shapes[0], shapes[-1]) == (found["formula"], "straight lines")
+
     button(page, "Edit the formula").click()
     expect(control(page, "Formula")).to_have_value(found["formula"])
     control(page, "Formula").fill("y ~ spline(x) + z + x:z")

@@ -169,6 +169,18 @@ def test_doubts_are_settled_by_a_click(page, tmp_path):
     ]
 
 
+def test_a_code_can_be_real_and_spellings_can_stay_apart(page, client, tmp_path):
+    frame = line_table()
+    frame.loc[[3, 9], "x"] = -999
+    frame.insert(0, "gene; kind", ["aa", "Aa", "AA"] * 20)
+    choose(page, saved(tmp_path, frame))
+    button(page, "Keep the spellings apart").click()
+    button(page, "-999 is real").click()
+    expect(control(page, "Plain number columns")).to_have_value("x")
+    gene, x = train(page, client)["features"]
+    assert (len(gene["levels"]), x.get("gaps", False)) == (3, False)
+
+
 def test_choices_outlast_reading_again_and_a_corrected_file(page, client, houses, tmp_path):
     path = saved(tmp_path, pd.read_csv(houses))
     choose(page, path)

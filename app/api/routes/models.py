@@ -1,6 +1,6 @@
 """`/models`: listing, reading, scoring and deleting."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -35,6 +35,7 @@ class ModelFeatures(TypedDict):
 
     id: str
     features: list[ColumnDocument]
+    exposure: NotRequired[str]  # a column that a row needs too
 
 
 @router.get("/models", response_model=ModelPage, openapi_extra=takes_query(ListOptions))
@@ -50,7 +51,10 @@ async def get_model(id: Reference, request: Request, service: TheService) -> Res
     model = await service.model(id)
     if request.scope["full_access"]:
         return json_answer(model.document)
-    return json_answer(ModelFeatures(id=model.id, features=model.document["features"]))
+    seen = ModelFeatures(id=model.id, features=model.document["features"])
+    if exposure := model.document["params"].get("exposure"):
+        seen["exposure"] = exposure
+    return json_answer(seen)
 
 
 @router.delete("/models/{id}", status_code=204)

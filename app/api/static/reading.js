@@ -21,9 +21,9 @@ export function newReading() {
       header: "",
       stray: "",
       skip_rows: "",
+      numeric: "",
+      exact_levels: "",
     },
-    numeric: [],
-    exact_levels: [],
   };
 }
 
@@ -36,23 +36,25 @@ export function listed(text, separator = SEPARATOR) {
 }
 
 /** The options as the service takes them. It counts rows from zero. */
-export function readingOptions({ typed, numeric, exact_levels }) {
+export function readingOptions({ typed }) {
   const fromZero = (row) => (/^\d+$/.test(row) ? Number(row) - 1 : row);
   return {
     ...typed,
     na_values: listed(typed.na_values, /;|,\s/),
     skip_rows: listed(typed.skip_rows, /[;,\s]/).map(fromZero),
-    numeric,
-    exact_levels,
+    numeric: listed(typed.numeric, "\n"),
+    exact_levels: listed(typed.exact_levels, "\n"),
   };
 }
 
 /** The form. `readAgain` applies it, and `sheets` are the workbook's, where they are known. */
-export function readingForm(reading, readAgain, sheets = []) {
+export function readingForm(reading, readAgain, { sheets = [], isForTraining = false } = {}) {
   const { typed } = reading;
   const choice = (name, choices) =>
     field(LABELS[name], select(choices, bound(typed, name, readAgain)));
   const text = (name, hint) => field(LABELS[name], h("input", bound(typed, name)), hint);
+  const names = (name) =>
+    field(LABELS[name], h("textarea", { ...bound(typed, name), rows: 2 }), "One name on each line");
   const sheetChoices = [DETECT, ...sheets.map((sheet) => [sheet, sheet])];
   const form = h(
     "form",
@@ -72,24 +74,10 @@ export function readingForm(reading, readAgain, sheets = []) {
       text("encoding", "Such as cp1252"),
       text("skip_rows", "1 is the first below the names"),
     ),
-    div("row", columnChips(reading, "numeric", readAgain)),
-    div("row", columnChips(reading, "exact_levels", readAgain)),
+    isForTraining && div("halves", names("numeric"), names("exact_levels")),
     div("row", h("button", {}, "Read again")),
   );
   return foldable("Reading options", reading, "isOpen", form);
-}
-
-function columnChips(reading, option, readAgain) {
-  function chip(name) {
-    function onclick() {
-      reading[option] = reading[option].filter((other) => other !== name);
-      readAgain();
-    }
-    const attributes = { type: "button", "aria-label": `Read ${name} as usual`, onclick };
-    return h("span", { class: "badge" }, name, h("button", attributes, "×"));
-  }
-  const names = reading[option];
-  return names.length > 0 && [h("small", {}, `${LABELS[option]}:`), names.map(chip)];
 }
 
 /** The changes to `reading` that may settle a problem, each as `{ text, apply }`. */
@@ -105,14 +93,15 @@ export function readingFixes(problem, reading, readAgain) {
     fixes.push({ text, apply });
   }
   const append = (name, item) => (typed[name] = [...listed(typed[name]), item].join("; "));
-  const { code, column, detail, line, option, row } = problem;
+  const appendColumn = (name) => (typed[name] = `${typed[name]}\n${problem.column}`.trim());
+  const { code, detail, line, option, row } = problem;
 
   if (code === "gap_code") {
     const [, value] = detail.match(/If (\S+) means a gap/);
     offer(`${value} is a gap`, () => append("na_values", value));
-    offer(`${value} is real`, () => reading.numeric.push(column));
+    offer(`${value} is real`, () => appendColumn("numeric"));
   } else if (code === "ambiguous_levels") {
-    offer("Keep the spellings apart", () => reading.exact_levels.push(column));
+    offer("Keep the spellings apart", () => appendColumn("exact_levels"));
   } else if (option === "decimal") {
     offer("The comma marks decimals", () => (typed.decimal = ","));
     offer("The comma marks thousands", () => (typed.decimal = "."));

@@ -8,7 +8,11 @@ const OWN_WORDS = {
   predict_only: "This key may only open a model by its address, and predict with it.",
 };
 
-/** Whole pieces of advice, where the page offers it in another way. The first that fits applies. */
+const NO_EXPOSURE =
+  "An exposure needs a target of counts or amounts that is never negative. Choose such a target, " +
+  "or give the exposure's column another role.";
+
+/** Whole pieces of advice, where the page offers it in another way. */
 const PHRASES = [
   [/ That row is on line \d+\./, ""],
   [
@@ -32,6 +36,9 @@ const PHRASES = [
   [/Train it with \/cv, or with test_size/, "Train it again on this page"],
   [/Lower alpha, or let \/cv choose it/, "Train it again on this page, which chooses the penalty"],
   [/\/cv found/, "The search found"],
+  [/a valid integer(, unable to parse string as an integer)?/, "a whole number"],
+  [/a valid number, unable to parse string as a number/, "a number"],
+  [/\[$|^\]/g, ""], // around a list of quoted names
   [/exclude (it|columns)/, "leave $1 out"],
 ];
 
@@ -80,6 +87,7 @@ const labelled = (option) => (Object.hasOwn(LABELS, option) ? `“${LABELS[optio
 /** The text of a problem document, or of a warning given as `{ detail }`. */
 export function inOwnWords(problem) {
   if (Object.hasOwn(OWN_WORDS, problem.code)) return OWN_WORDS[problem.code];
+  if (problem.code === "inapplicable_option" && problem.option === "exposure") return NO_EXPOSURE;
   const pieces = problem.detail.split(QUOTED); // the quoted ones are at odd positions
   const worded = pieces.map((piece, position) => {
     if (position % 2 === 0) return reworded(piece, problem);

@@ -13,8 +13,9 @@ const DIGITS_WITHOUT_INTERVAL = 6;
 const MOST_CONTRIBUTIONS = 12;
 
 /** The columns that a row may give. */
-function inputsOf({ features, params }) {
-  const exposure = params?.exposure;
+function inputsOf(model) {
+  const { features } = model;
+  const exposure = model.params?.exposure ?? model.exposure; // the latter for a predict key
   const isFeature = features.some(({ name }) => name === exposure);
   return exposure && !isFeature ? [...features, { name: exposure, type: "number" }] : features;
 }

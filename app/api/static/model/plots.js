@@ -8,7 +8,7 @@ import { inOwnWords } from "../wording.js";
 import { addPlot, loadPlots } from "./shown.js";
 
 const CAPTIONS = {
-  effect: "All that it adds to the prediction.",
+  effect: "Its whole effect.",
   coefficients: "How far each term moves the prediction.",
   cv: "The score on unseen folds at each penalty.",
   path: "How the effects shrink as the penalty grows.",

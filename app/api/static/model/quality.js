@@ -29,17 +29,19 @@ function verdict(model) {
     return `It predicts the value that ${shares} of rows stay below, and not their average.`;
   }
   if (model.classes) {
-    const right = `${where}, it names the right class for ${percent(scores.accuracy)}`;
+    const right = `${where}, it names the right class ${percent(scores.accuracy)} of the time`;
     if (model.classes.length > 2 || !scores.auc) return `${right}.`;
-    const ranked = `It ranks a row of each class rightly ${percent(scores.auc)} of the time`;
+    const ranked = `Given a row of each class, it tells them apart in ${percent(scores.auc)}`;
     return `${right}. ${ranked}, where guessing gives 50%.`;
   }
   const inFolds = test ? null : crossValidatedR2(model);
   const r2 = inFolds ?? scores.r2;
   if (r2 === null) return "The rows that it was scored on do not vary, so it cannot be judged.";
   const ratio = Math.sqrt(1 - r2); // of its RMSE to that of the average
-  const change = `${percent(Math.abs(1 - ratio))} ${ratio < 1 ? "smaller" : "larger"}`;
   const rows = inFolds === null ? where : unseen;
+  if (ratio > 2)
+    return `${rows}, its errors are ${number(ratio, 2)} times those of guessing the average.`;
+  const change = `${percent(Math.abs(1 - ratio))} ${ratio < 1 ? "smaller" : "larger"}`;
   return `${rows}, its errors are ${change} than from guessing the average.`;
 }
 
@@ -77,15 +79,18 @@ function candidateName({ model, alpha, l1_ratio: ratio }) {
   return `${MODEL_NAMES[model]}, ${PENALTY_NAMES[ratio] ?? "elastic net"}`;
 }
 
+/** Whether a formula has a function or a pair, outside its quoted names. */
+const isBent = ({ formula }) => /[(:]/.test((formula ?? "").replace(/`[^`]*`/g, ""));
+
 export function comparisonCard({ cv, metrics }) {
   if (!cv) return null;
   const scoring = METRIC_NAMES[cv.scoring];
   const name = (row) =>
     div("row", candidateName(row), row === cv.comparison[0] && badge("kept", "strong"));
-  const shape = (row) => (row.formula ? "with the formula" : "straight lines");
+  const shape = (row) => (isBent(row) ? h("code", {}, row.formula) : "straight lines");
   const columns = [
     { title: "Model", cell: name },
-    cv.comparison.some((row) => row.formula) && { title: "Shape", cell: shape },
+    cv.comparison.some(isBent) && { title: "Shape", cell: shape },
     numbers("Penalty (alpha)", (row) => row.alpha),
     numbers(scoring, (row) => row.score),
     numbers("± SE", (row) => row.se),
@@ -95,8 +100,9 @@ export function comparisonCard({ cv, metrics }) {
     "Comparison",
     table("Comparison", columns, cv.comparison),
     note(
-      `Mean ${scoring} over the same ${number(cv.folds)} folds, best first. `,
-      "Models within a standard error (SE) of each other are about equally good.",
+      `Mean ${scoring} over the same ${number(cv.folds)} folds. `,
+      "Models within a standard error (SE) of each other are about equally good. ",
+      cv.comparison.some(isBent) && "Curves and pairs are kept only if they are clearly better.",
     ),
   );
 }

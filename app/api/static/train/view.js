@@ -44,6 +44,6 @@ function howItWasRead(draft) {
     problemOf(readTask, { fixesFor: (problem) => draftFixes(draft, problem), retry: readAgain }),
     table && columnProblems(draft),
     table && splitSuggestion(draft),
-    readingForm(draft.reading, readAgain, table?.sheets),
+    readingForm(draft.reading, readAgain, { sheets: table?.sheets, isForTraining: true }),
   ];
 }
