@@ -21,7 +21,7 @@ from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.faults import disk_faults, store_down
 from app.store.opening import open_store
-from app.store.records import ID, Alias, AliasWithHistory, Job, ModelPage
+from app.store.records import Alias, AliasWithHistory, Job, ModelPage
 from app.store.store import Store
 from app.store.threads import in_store_thread
 from app.workers import tasks
@@ -126,8 +126,7 @@ class Service:
     def count_usage(self, answer: Answer) -> None:
         """Notes the rows of an answer that holds predictions."""
         if answer.usage is not None:
-            reference, usage = answer.usage
-            self.metrics.count_rows("" if ID.fullmatch(reference) else reference, *usage)
+            self.metrics.count_rows(*answer.usage)
 
     async def model(self, reference: str) -> Model:
         """The model that an id or an alias stands for now."""

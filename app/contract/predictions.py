@@ -24,9 +24,15 @@ ROW_FIELDS = (
 class Usage(NamedTuple):
     """Counts of rows, for `/metrics`."""
 
+    alias: str  # that was asked for; empty for an id
     rows: int = 0
     unknown: int = 0  # with a level or a gap that training did not see
     far_out: int = 0
+
+    def plus(self, other: "Usage") -> "Usage":
+        """With the other's counts added."""
+        rows, unknown = self.rows + other.rows, self.unknown + other.unknown
+        return Usage(self.alias, rows, unknown, self.far_out + other.far_out)
 
 
 class RowError(TypedDict):

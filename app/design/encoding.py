@@ -77,8 +77,7 @@ class Design:
 
     def _centred(self, slots: Cells, first_row: int) -> Encoded:
         deviations = slots.numbers - self.number_means
-        gaps = np.isnan(deviations)
-        if np.count_nonzero(gaps):
+        if slots.may_have_gaps and np.count_nonzero(gaps := np.isnan(deviations)):
             deviations[gaps] = 0.0
         return Encoded(deviations, slots.levels, first_row)
 

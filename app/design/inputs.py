@@ -20,6 +20,7 @@ class Cells(NamedTuple):
 
     numbers: Floats  # (rows, numbers); NaN is a gap
     levels: list[Ints]  # for each category, each row's place among its levels, or UNKNOWN
+    may_have_gaps: bool = True  # among the numbers
 
     def take(self, rows: slice | Ints) -> "Cells":
         return Cells(self.numbers[rows], [positions[rows] for positions in self.levels])
@@ -50,14 +51,14 @@ class Inputs:
     def read(self, table: Table, strict: bool | Bools) -> Cells:
         """A table of exactly this schema. In `strict` rows, a new gap or level is refused."""
         gaps = np.isnan(table.numbers)
-        if np.count_nonzero(gaps):
+        if has_gaps := 1 in gaps.tobytes("A"):  # on one row, much quicker than numpy
             self._refuse_new_gaps(gaps & ~self.gaps & np.reshape(strict, (-1, 1)))
         levels = list(map(KnownLevels.positions, self._known, table.categories))
         for at, positions in enumerate(levels):
             new = (positions == UNKNOWN) & strict
             if np.count_nonzero(new):
                 raise self._new_level(table, at, np.flatnonzero(new).tolist())
-        return Cells(table.numbers, levels)
+        return Cells(table.numbers, levels, has_gaps)
 
     def level_positions(self, table: Table) -> list[Ints]:
         """Of a training table, which has other columns too."""

@@ -15,6 +15,11 @@ _SECONDS_A_DAY = 86_400
 
 def bin_names(cuts: Floats, kind: ColumnType) -> list[str]:
     """Of the bins of `Profile.counts`, such as `≤ 1`, `(1, 2.5)`, `2.5`, `> 2.5` and the gaps'."""
+    if kind == "boolean":
+        names = [""] * (len(cuts) + 1)
+        false, true = np.searchsorted(cuts, [0, 1]).tolist()
+        names[false], names[true] = "false", "true"
+        return [*names, GAP]
     spread, size = cuts[-1] - cuts[0], np.abs(cuts).max() + 1
     if spread <= _TIE_WIDTH * size and len(np.unique(cuts)) <= 2:  # one value fills every tenth
         spread = size

@@ -72,11 +72,12 @@ def predict_data_rows(
         answer["kept"] = kept
     if options.unknown == "average":
         unknown += rows_with_unknown_values(model, table)
+    alias = "" if options.model_id == model.id else options.model_id
     if (far := far_out_cells(model, table)) is None:
-        return Batch(answer, Usage(raw.rows, unknown, 0), {})
+        return Batch(answer, Usage(alias, raw.rows, unknown), {})
     counts = zip(table.schema.numbers, far.sum(axis=0).tolist(), strict=True)
     by_column = {field.name: count for field, count in counts if count}
-    return Batch(answer, Usage(raw.rows, unknown, int(far.any(axis=1).sum())), by_column)
+    return Batch(answer, Usage(alias, raw.rows, unknown, int(far.any(axis=1).sum())), by_column)
 
 
 def _labels_at(threshold: float, model: Model, answer: dict[str, Any]) -> list[Any]:

@@ -52,10 +52,9 @@ class Predictor:
 
     def values(self, rows: Encoded) -> Floats:
         """Each row's linear predictor."""
-        values: Floats = rows.deviations.dot(self.slopes)
-        values += self.baseline
+        values: Floats = rows.deviations.dot(self.slopes) + self.baseline
         for effects, positions in zip(self.level_effects, rows.levels, strict=True):
-            values += effects[positions]
+            values = values + effects[positions]  # on one row, quicker than adding in place
         check_finite(values, rows.first_row)
         return values
 
@@ -74,7 +73,7 @@ class Predictor:
 
 def check_finite(values: Floats, first_row: int = 0) -> None:
     """Refuses the first row whose prediction has overflowed."""
-    if np.count_nonzero(np.isfinite(values)) < len(values):
+    if 0 in np.isfinite(values).tobytes():  # on one row, much quicker than `all`
         raise first_of((first_row + np.flatnonzero(~np.isfinite(values))).tolist(), _overflow)
 
 

@@ -10,15 +10,17 @@ from app.model.model import Model
 from app.tables.levels import UNKNOWN
 from app.tables.table import Table
 
+_MOST_WARNINGS = 100  # so that one row of a wide model cannot make a huge answer
+
 
 def far_out_cells(model: Model, table: Table) -> Bools | None:
     """(rows, numbers) of a table of the required columns; None if no cell is far out."""
     if model.far_limits is None:
         return None
     low, high = model.far_limits
-    far = table.numbers < low
-    far |= table.numbers > high
-    return far if np.count_nonzero(far) else None
+    below, above = table.numbers < low, table.numbers > high
+    # On one row, searching the bytes takes a fraction of the time of any numpy call.
+    return below | above if 1 in below.tobytes("A") or 1 in above.tobytes("A") else None
 
 
 def range_warnings(counts: Mapping[str, int]) -> list[RangeWarning]:
@@ -33,7 +35,7 @@ def range_warnings(counts: Mapping[str, int]) -> list[RangeWarning]:
             "columns": [name],
             "count": count,
         }
-        for name, count in sorted(counts.items(), key=lambda item: -item[1])
+        for name, count in sorted(counts.items(), key=lambda item: -item[1])[:_MOST_WARNINGS]
     ]
 
 

@@ -221,6 +221,9 @@ def _estimate_options(options: PredictOptions, model: Model, rows: int, media_ty
         return math.inf
     columns = len(model.document["features"])
     cost = 0.0
+    if options.unknown == "average":  # the rows with unknown values are found by a second reading
+        categories = len(model.required.categories)
+        cost += categories * (_FEATURE + rows * _TEXT) + rows * columns * _NUMBER
     if options.na_values:
         cost += columns * (_COLUMN + (rows + len(options.na_values)) * _TEXT)
     if options.explain:  # each row of the answer repeats the names

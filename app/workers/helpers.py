@@ -40,7 +40,7 @@ class Answer(NamedTuple):
 
     body: bytes | Path
     headers: Mapping[str, str] = {}
-    usage: tuple[str, Usage] | None = None  # of predictions, with the id or alias that was asked
+    usage: Usage | None = None  # of predictions
 
 
 Task = Callable[..., Answer]  # a module's own function, whose first argument is a `FindModel`

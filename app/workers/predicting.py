@@ -43,7 +43,7 @@ def predict(find_model: FindModel, upload: Upload, client: Client, settings: Fit
         batch = write_predictions(
             model, source, options, client.media_type, path, warns=client.has_full_access
         )
-    return Answer(path, _headers(model, batch, client), (options.model_id, batch.usage))
+    return Answer(path, _headers(model, batch, client), batch.usage)
 
 
 def check_batch_source(
@@ -64,10 +64,10 @@ def predictions(
     if client.media_type != JSON:
         columns = as_columns(model, batch.answer)
         body = write_table(columns, client.media_type, {"model_id": model.id})
-        return Answer(body, _headers(model, batch, client), (options.model_id, batch.usage))
+        return Answer(body, _headers(model, batch, client), batch.usage)
     if batch.far_out and client.has_full_access:
         batch.answer["warnings"] = range_warnings(batch.far_out)
-    return Answer(to_json(batch.answer), {}, (options.model_id, batch.usage))
+    return Answer(to_json(batch.answer), {}, batch.usage)
 
 
 def _headers(model: Model, batch: predicting.Batch, client: Client) -> dict[str, str]:

@@ -29,7 +29,7 @@ def write_predictions(
     model: Model, source: Source, options: PredictOptions, media_type: str, path: Path, warns: bool
 ) -> Batch:
     """Returns what was noticed in all the rows, without their predictions."""
-    usage, far_out = Usage(), Counter[str]()
+    usage, far_out = Usage(""), Counter[str]()
 
     def answers() -> Iterator[dict[str, Any]]:
         nonlocal usage
@@ -37,7 +37,7 @@ def write_predictions(
             errors = batch.answer.get("errors", ())
             for error, row in zip(errors, null_rows(batch.answer), strict=False):
                 error["row"] = usage.rows + row  # a row's number in its file would be ambiguous
-            usage = Usage(*map(sum, zip(usage, batch.usage, strict=True)))
+            usage = batch.usage.plus(usage)
             far_out.update(batch.far_out)
             yield batch.answer
 

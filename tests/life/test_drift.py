@@ -63,7 +63,7 @@ def test_new_gaps_and_a_flag_that_is_nearly_always_set(client):
     columns = {each["name"]: each for each in drift(client, model, new)["columns"]}
     assert {name for name, each in columns.items() if each["drifted"]} == {"sound", "rooms"}
     assert columns["rooms"]["gaps"] == 100
-    assert [each["name"] for each in columns["sound"]["bins"]] == ["< 1", "1"]
+    assert [each["name"] for each in columns["sound"]["bins"]] == ["false", "true"]
     assert [each["name"] for each in columns["day"]["bins"]] == ["2024-05-06"]
 
 

@@ -85,7 +85,7 @@ def answer_if_cheap(message: Message, model: Model) -> Answer | None:
     if reading.cost > cost.LOOP_BUDGET:
         return None
     request = _parse(text)
-    options = _options(request, model)
+    options = _options(request, message.model_name)
     cells = sum(map(_cell_count, request.inputs))
     texts = sum(_cell_count(it) for it in request.inputs if binary and it.datatype == "BYTES")
     reading = cost.add_tensors(reading, cells, texts, len(binary) if texts else 0)
@@ -105,7 +105,7 @@ def answer(find_model: FindModel, model_id: str, message: Message, max_bytes: in
         content = _inflate(content, max_bytes)
     text, binary = _split(content, message.json_length)
     request = _parse(text)
-    options = _options(request, model)
+    options = _options(request, message.model_name)
     table = _table(request.inputs, io.BytesIO(binary), model)
     return _predict(request, model, table, options, message.model_name)
 
@@ -114,7 +114,8 @@ def _predict(
     request: InferenceRequest, model: Model, table: RawTable, options: PredictOptions, name: str
 ) -> Answer:
     batch = predict(model, table, options)
-    return _answer(request, batch.answer, model, name)._replace(usage=(name, batch.usage))
+    body, headers, _ = _answer(request, batch.answer, model, name)
+    return Answer(body, headers, batch.usage)
 
 
 def request_schema() -> dict[str, Any]:
@@ -158,7 +159,7 @@ def _parse(text: bytes) -> InferenceRequest:
     raise InvalidError("invalid_request", f"{place} is not valid. {fault['msg']}.")
 
 
-def _options(request: InferenceRequest, model: Model) -> PredictOptions:
+def _options(request: InferenceRequest, reference: str) -> PredictOptions:
     parameters = request.parameters or {}
     if "keep" in parameters:
         detail = "keep is for /predict. Tensors answer each row in order, so join them by position."
@@ -167,7 +168,7 @@ def _options(request: InferenceRequest, model: Model) -> PredictOptions:
         detail = f"{option} is for /predict. Tensors hold all the rows, and have no null."
         raise InvalidError("inapplicable_option", detail, option)
     given = {name: parameters[name] for name in parameters.keys() - _PROTOCOL_PARAMETERS}
-    return parse_options(PredictOptions, given | {"model_id": model.id})
+    return parse_options(PredictOptions, given | {"model_id": reference})
 
 
 def _table(inputs: list[Tensor], binary: io.BytesIO, model: Model) -> RawTable:
