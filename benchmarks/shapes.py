@@ -16,11 +16,11 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 
 from benchmarks.measuring import Wanted, duration, fastest, header, post, row
-from tests.servers import ROOT, Server
+from benchmarks.tables import PUBLIC_FILES
+from tests.servers import Server
 
 PARQUET = "application/vnd.apache.parquet"
 NO_WIN_BELOW = 0.8
-PUBLIC_FILES = ROOT.parent / "shared" / "data"
 
 
 def _seoul() -> pd.DataFrame:

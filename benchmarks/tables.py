@@ -10,6 +10,7 @@ import pyarrow as pa
 from app.tables.writing import ARROW, CSV, PARQUET
 from benchmarks.measuring import JSON, to_json
 
+PUBLIC_FILES = Path(os.environ.get("BENCHMARK_DATA", "data"))
 REAL = {"ames": "SalePrice", "california_raw": "median_house_value", "riboflavin": "y"}
 SIGNAL_TO_NOISE = 3
 
@@ -70,7 +71,7 @@ def labelled(rows: int, columns: int, classes: int) -> pd.DataFrame:
 
 def real(name: str) -> pd.DataFrame | None:
     """From the folder `BENCHMARK_DATA`, if it has the file."""
-    path = Path(os.environ.get("BENCHMARK_DATA", "data"), f"{name}.csv")
+    path = PUBLIC_FILES / f"{name}.csv"
     if not path.exists():
         return None
     frame = pd.read_csv(path, keep_default_na=False, na_values=[""])

@@ -26,5 +26,6 @@ __all__ = [
 
 def loss_named(name: str, **parameters: object) -> Loss:
     """The loss that a row of the table of families names: "pinball" is `Pinball` in pinball.py."""
-    loss: Loss = getattr(import_module(f"{__name__}.{name}"), name.title())(**parameters)
+    module = import_module(f"{__name__}.{name}")
+    loss: Loss = getattr(module, name.title().replace("_", ""))(**parameters)
     return loss
