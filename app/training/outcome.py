@@ -2,7 +2,7 @@
 
 from app.contract.options import CvOptions, FitOptions
 from app.training.data.dataset import Dataset
-from app.training.data.far_cells import find_far_cells
+from app.training.data.far_cells import find_far_cells, find_glaring_test_cells
 from app.training.data.losses import loss_of
 from app.training.data.prepare import check_finite
 from app.training.fit.final import Fit, Request, final_fit
@@ -21,13 +21,14 @@ def train_on(
     check_finite(data)
     whole = Problems(data, Setting.of(data.layout, options), data.split.whole)
     far_cells = find_far_cells(data)
+    to_name = far_cells + find_glaring_test_cells(data)
     if isinstance(options, CvOptions):
         search = cross_validate(whole, far_cells, options, stages, optimism)
         stages.stage(0.99, one_pass=True)
-        return Outcome(whole, _refit(whole, search.winner), search, far_cells)
+        return Outcome(whole, _refit(whole, search.winner), search, to_name)
     stages.stage(0.99, one_pass=options.family.loss == "squared")
     fit = final_fit(whole, _request(options, data), None)
-    return Outcome(whole, fit, None, far_cells)
+    return Outcome(whole, fit, None, to_name)
 
 
 def _request(options: FitOptions, data: Dataset) -> Request:

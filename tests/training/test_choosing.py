@@ -81,6 +81,17 @@ def test_a_row_that_is_large_in_its_target_too_is_scored(api):
     assert_equal_curves(some, table, KFold(3, shuffle=True, random_state=0), {"model": "ridge"})
 
 
+@pytest.mark.parametrize("route", ["fit", "cv"])
+@pytest.mark.parametrize("column", ["x1", "y"])
+def test_a_wild_cell_among_the_test_rows_is_named(api, route, column):
+    table, train = numbers(1, 200, 2), getattr(api, route)
+    assert warning(train(table, test_size=0.2), "far_values") is None
+    row = train_test_split(table.index, test_size=0.2, random_state=0)[1][0]
+    table.loc[row, column] = 1e7
+    named = warning(train(table, test_size=0.2), "far_values")["message"]
+    assert f"row {row} of {column!r} is 10000000." in named
+
+
 def test_a_wild_target_is_named_and_a_rare_event_is_not(api):
     table = numbers(1, 200, 2).assign(rare=[0] * 199 + [1])
     assert warning(api.fit(table), "far_values") is None

@@ -8,6 +8,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.training.data.dataset import Dataset
 from app.training.data.rows import Rows
+from app.training.data.splits import Spans
 
 # A cell is far if it holds this share of its column's squared deviations, so that at most twenty
 # are, and lies this many standard deviations from the other cells, as no normal value does.
@@ -45,6 +46,22 @@ class _Suspects:
 
 def find_far_cells(data: Dataset) -> list[FarCell]:
     """The training rows' far cells, farthest first. Most tables need no pass over the rows."""
+    rows = data.split.train_rows
+    far = _least_share(rows, _FAR_SHARE, _FAR_DEVIATIONS)
+    glaring = _least_share(rows, _GLARING_SHARE, _GLARING_DEVIATIONS)
+    return _cells_beyond(data, data.split.whole.training, far, glaring)
+
+
+def find_glaring_test_cells(data: Dataset) -> list[FarCell]:
+    """Those that would be glaring among the training rows, and so decide the test metrics."""
+    if not data.split.test_rows:
+        return []
+    glaring = max(1.0, _GLARING_DEVIATIONS**2 / data.split.train_rows)
+    return _cells_beyond(data, data.split.whole.validation, glaring, glaring)
+
+
+def _cells_beyond(data: Dataset, spans: Spans, far: float, glaring: float) -> list[FarCell]:
+    """`far` and `glaring` are shares of the training rows' squared deviations."""
     layout, moments, rows = data.layout, data.moments, data.split.train_rows
     target = layout.target
     slots = np.append(np.arange(layout.numbers), layout.slots)
@@ -57,7 +74,7 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
     if layout.roles.exposure:
         farthest[-1] = np.inf
         squares[-1] = data.sum(partial(_exposed_squares, means[-1]), data.split.whole.training)
-    reach = np.sqrt(squares * _least_share(rows, _FAR_SHARE, _FAR_DEVIATIONS))
+    reach = np.sqrt(squares * far)
     reaches = (
         (farthest >= reach) & (squares > 0) & np.append(layout.standardised, not target.classes)
     )
@@ -66,14 +83,13 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
 
     columns = np.append(np.flatnonzero(reaches[:-1]), len(slots) - 1)
     suspects = _Suspects(columns[:-1], means[columns], np.where(reaches, reach, np.inf)[columns])
-    pieces, lowest, highest = data.sum(partial(_far_rows, suspects), data.split.whole.training)
-    far = Rows.join(pieces)
-    values = suspects.values(far)
+    pieces, lowest, highest = data.sum(partial(_far_rows, suspects), spans)
+    found = Rows.join(pieces)
+    values = suspects.values(found)
     distances = np.abs(values - suspects.means)
-    values[:, -1] = far.times_exposure(far.y)
+    values[:, -1] = found.times_exposure(found.y)
     shares = np.square(distances) / np.where(reaches, squares, np.inf)[columns]
     others_vary = np.min(lowest, axis=0) < np.max(highest, axis=0)  # else it marks a rare event
-    glaring = shares >= _least_share(rows, _GLARING_SHARE, _GLARING_DEVIATIONS)
     expansion = layout.expansion
     slot_names = dict(zip(expansion.slots_by_feature.tolist(), expansion.slot_names, strict=True))
     names = [*(slot_names[slot] for slot in suspects.numbers.tolist()), target.variable.name]
@@ -83,12 +99,12 @@ def find_far_cells(data: Dataset) -> list[FarCell]:
     places = np.argwhere(is_far)
     return [
         FarCell(
-            row=int(far.row_numbers[row]),
-            part=int(far.parts[row]),
+            row=int(found.row_numbers[row]),
+            part=int(found.parts[row]),
             column=owners[at],
             name=names[at],
             value=float(values[row, at] + shifts[columns[at]]),
-            glaring=bool(glaring[row, at]),
+            glaring=bool(shares[row, at] >= glaring),
         )
         for row, at in sorted(places.tolist(), key=lambda place: -shares[tuple(place)])
     ]
