@@ -83,7 +83,8 @@ def _about_far_cells(fit: Fit, search: Search | None, cells: list[FarCell]) -> I
         named.append(f"{len(cells) - _CELLS_NAMED} more")
     message = (
         f"Far from all other values of its column: {'; '.join(named)}. One such cell can decide a "
-        "coefficient or a score. If it is a mistake, correct it or leave its row out with skip_rows."
+        "coefficient or a score. If it is a mistake, correct it or leave its row out with "
+        "skip_rows."
     )
     if search is not None and search.scorer.without_far_rows:
         message += (
