@@ -40,9 +40,10 @@ def test_a_long_temporary_folder_that_is_cleaned_comes_back(serve, tmp_path):
     server = serve(env={"TMPDIR": str(folder)})
     client, model_id = server.client, fit(server.client)
     shutil.rmtree(folder)
-    for worker in workers(server):
+    killed = workers(server)
+    for worker in killed:
         worker.kill()
-    eventually(lambda: not any(it.status() == "zombie" for it in server.family()))
+    eventually(lambda: not any(worker.is_running() for worker in killed))  # a zombie still counts
     assert large_fit(client).status_code == 201
     before = total(client, "ridgeline_requests_total", route="/predict")
     assert predict(client, model_id).status_code == 200

@@ -48,7 +48,7 @@ def test_inference(api, dress, name, intercept):
     "options",
     [
         {"model": "ridge"},
-        {"model": "lad"},
+        {"model": "lad", "alpha": 0.01},
         {"model": "ols", "bounds": {"x0": [0, None]}},
     ],
 )
