@@ -2,8 +2,8 @@
 
 An upload is a source of one part, and takes the same steps:
 
-    frame + observe ──▶ settle ──▶ profile ──▶ row labels, gap codes, spellings
-      (each part)      (schema)   (each part)
+    frame + observe ──▶ settle ──▶ profile ──▶ large categories ──▶ row labels, gap codes, spellings
+      (each part)      (schema)   (each part)   (each part, if any)
 """
 
 from collections import Counter
@@ -29,7 +29,7 @@ from app.tables.types.dates import format_order, is_all_digits
 from app.tables.types.evidence import Evidence
 from app.tables.types.fields import Observed, Wanted, settle
 from app.tables.types.profile import Profile
-from app.tables.types.spellings import respelt
+from app.tables.types.spellings import respelt, rows_by_level
 
 Respellings = Mapping[str, Mapping[str, str]]  # by column, then by the rarer spelling
 
@@ -104,6 +104,12 @@ def infer(pieces: Sequence[Piece], wanted: Wanted, options: ReadOptions, run: Ma
     row_map = _row_map(framed, held)
     with row_map.locating():
         profile.refuse_gap_codes(wanted)
+    if large := profile.large_categories(wanted):
+        if table is None:
+            profile.hold_levels(run([partial(_count_in_chunk, chunk, large) for chunk in chunks]))
+        else:
+            table = _with_listed_levels(table, large)
+            profile.hold_levels([_count_levels(table, large)])
     row_labels = profile.row_labels(wanted)
     respellings = profile.respellings(row_labels)
     notices = [*framing_notices(framed), *_cell_notices(spelt, schema, respellings, options)]
@@ -236,6 +242,23 @@ def _joined_profile(
 
 def _profile_chunk(chunk: TypedPiece, wanted: Wanted) -> Profile:
     return Profile.of(chunk.read(), wanted, is_whole=False)
+
+
+def _count_in_chunk(chunk: TypedPiece, names: Sequence[str]) -> dict[str, Counter[str]]:
+    return _count_levels(chunk.read(), names)
+
+
+def _count_levels(table: Table, names: Sequence[str]) -> dict[str, Counter[str]]:
+    return {name: rows_by_level(table.category(name)) for name in names}
+
+
+def _with_listed_levels(table: Table, names: Collection[str]) -> Table:
+    """A reader may make a column's levels anew whenever they are asked for."""
+    categories = (
+        column._replace(levels=list(column.levels)) if field.name in names else column
+        for field, column in zip(table.schema.categories, table.categories, strict=True)
+    )
+    return table._replace(categories=tuple(categories))
 
 
 def _row_map(framed: Sequence[Framed[_Finding]], held: RawTable | None) -> JoinedRowMap:

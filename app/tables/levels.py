@@ -1,6 +1,7 @@
 """A category's levels: which spellings are one level, and the matching of cells to known ones."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,8 @@ UNKNOWN = -1
 
 Levels = tuple[str | None, ...]  # in order; None, last, is the level of a gap
 
-_SPACE_BESIDE_NO_DIGIT = re.compile(r"(?<!\d) | (?!\d)")
+_SPACES = re.compile(r"[^\S\n]+")
+_SPACE_BESIDE_NO_DIGIT = re.compile(r" (?:(?<!\d )|(?!\d))")
 
 
 def fold(level: str) -> str:
@@ -21,9 +23,21 @@ def fold(level: str) -> str:
 
     Spellings that fold alike are one level. A space between digits stays: `1 2` is not `12`.
     """
-    words = normalized("NFKC", level).casefold().split()
-    joined = _SPACE_BESIDE_NO_DIGIT.sub("", " ".join(words))
-    return joined.removesuffix(".") if joined.strip(".") else joined
+    return fold_all([level])[0]
+
+
+def fold_all(levels: Collection[str]) -> list[str]:
+    """Each level folded. They are the lines of one text meanwhile, as there may be a million."""
+    if not levels:
+        return []
+    text = "\n".join(levels)
+    if not text.isascii() or text.count("\n") >= len(levels):
+        text = "\n".join(normalized("NFKC", level).replace("\n", " ") for level in levels)
+    text = _SPACE_BESIDE_NO_DIGIT.sub("", _SPACES.sub(" ", text.casefold()))
+    lines = text.split("\n")
+    if "." not in text:
+        return lines
+    return [line.removesuffix(".") if line.strip(".") else line for line in lines]
 
 
 class KnownLevels:

@@ -5,7 +5,8 @@ from app.errors import TooLargeError
 MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000
 CELL_BYTES = 8
-MAX_HELD_LEVELS = 20_000  # more than any fit takes; beyond it, levels are only counted
+MAX_LEVELS_AT_A_GLANCE = 20_000  # more are often ids, so the first reading only counts them
+MAX_HELD_LEVELS = 1_250_000  # more than any fit takes, even once their spellings are merged
 
 
 def check_columns(columns: int) -> None:

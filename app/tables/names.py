@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import filterfalse
 from typing import Literal
 from unicodedata import normalize
+
+import numpy as np
 
 from app.errors import InvalidError, suggest
 from app.tables.limits import check_columns
@@ -119,8 +122,16 @@ def level_text(value: str | bool | float) -> str:
     return str(value)
 
 
-def sort_levels(levels: Iterable[str]) -> list[str]:
+def sort_levels(texts: Iterable[str]) -> list[str]:
     """Numbers by value, then text by code point."""
-    return sorted(
-        levels, key=lambda text: (0, float(text), text) if PLAIN.fullmatch(text) else (1, 0, text)
-    )
+    levels = list(texts)
+    numbers = list(filter(PLAIN.fullmatch, levels))
+    values = np.fromiter(map(float, numbers), np.float64, len(numbers))
+    order = np.argsort(values)
+    if (values[order[1:]] == values[order[:-1]]).any():  # such as 7 and 007
+        ordered = sorted(sorted(numbers), key=float)
+    else:
+        ordered = list(map(numbers.__getitem__, order.tolist()))
+    if len(numbers) < len(levels):
+        ordered += sorted(filterfalse(set(numbers).__contains__, levels))
+    return ordered

@@ -187,12 +187,7 @@ def _dictionary_cells(name: str, column: pa.ChunkedArray, typed: bool) -> Cells:
     pieces += [
         lookups[_identity(chunk.dictionary)][_codes(chunk.indices)] for chunk in column.chunks
     ]
-    cells = entries._replace(codes=np.concatenate(pieces))
-    counts = cells.counts()
-    if len(counts) == len(cells.values) and all(counts):
-        return cells
-    used = dict(enumerate(counts))
-    return cells.recoded(value if used.get(at) else None for at, value in enumerate(cells.values))
+    return entries._replace(codes=np.concatenate(pieces)).without_unused()
 
 
 def _identity(array: pa.Array) -> tuple[int, ...]:
@@ -218,6 +213,8 @@ def _tidied(cells: Cells, distinct: pa.Array) -> Cells:
         many = len(distinct) > _LAZY_FROM
         if many and not pc.any(pc.match_substring_regex(distinct, _UNTIDY)).as_py():
             return cells._replace(values=LazyTexts(distinct), are_levels=True)
+    if pa.types.is_integer(distinct.type):
+        return cells._replace(values=distinct.to_pylist())
     return cells.recoded(map(clean, _python_values(distinct)))
 
 

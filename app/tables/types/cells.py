@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,17 @@ class Cells(NamedTuple):
         if len(distinct) == len(lookup):
             return Cells(self.codes, distinct, self.quoted)
         return Cells(np.array([*lookup, GAP], np.int32)[self.codes], distinct, self.quoted)
+
+    def without_unused(self) -> "Cells":
+        """Without the values that no row holds, which a stored dictionary may list."""
+        used = np.zeros(len(self.values) + 1, bool)  # the last is a gap's
+        used[self.codes] = True
+        if used[:-1].all():
+            return self
+        lookup = np.cumsum(used, dtype=np.int32) - 1
+        lookup[GAP] = GAP
+        values = list(compress(self.values, used.tolist()))
+        return self._replace(codes=lookup[self.codes], values=values)
 
     def without(self, gaps: Collection[str]) -> "Cells":
         """With these spellings as gaps."""
@@ -91,6 +103,8 @@ def as_category(name: str, cells: Cells) -> Category:
     """The cells with each value spelt as a level."""
     if cells.are_levels:
         return Category(cells.codes, cells.values)  # type: ignore[arg-type]
+    if len(cells.values) > _SHORT and set(map(type, cells.values)) == {int}:
+        return Category(cells.codes, list(map(str, cells.values)))  # codes, of which none merge
     values = enumerate(cells.values)
     if inexact := [code for code, value in values if type(value) is float and abs(value) >= _EXACT]:
         raise first_of(cells.rows_of(inexact), partial(_inexact_level, name, cells))

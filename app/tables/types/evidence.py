@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
 from typing import Literal, Self
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.contract.documents import ColumnType
 from app.tables.names import TRUTHS, level_text
 from app.tables.types.cells import Cells, Value
@@ -73,6 +73,9 @@ class Evidence:
             evidence.rows["category"] = sum(counts)
             return evidence
         evidence = cls(quoted=cells.quoted)
+        if len(counts) > _GLANCE and not date_format and (codes := _digit_texts(cells)):
+            evidence._count_codes(codes, np.array(counts))
+            return evidence
         for value, count in zip(cells.values, counts, strict=True):
             evidence._count(value, count, date_format)
         return evidence
@@ -126,6 +129,16 @@ class Evidence:
         if self.shapes:
             self._note_shapes(level_text(value), rows)
 
+    def _count_codes(self, codes: list[str], rows: Ints) -> None:
+        """Texts of digits alone. Those of one length, with or without a first zero, count alike."""
+        self.shapes = {shape for shape in self.shapes if all(map(_SHAPES[shape], codes))}
+        self.examples["number"] = set(codes[: MANY_VALUES + 1])
+        lengths = np.fromiter(map(len, codes), np.int64)
+        are_zero_led = np.fromiter(map(str.startswith, codes, repeat("0")), bool)
+        _, firsts, kinds = np.unique(2 * lengths + are_zero_led, True, True)
+        for first, count in zip(firsts.tolist(), np.bincount(kinds, rows).tolist(), strict=True):
+            self._count(codes[first], int(count), None)
+
     def _note_shapes(self, text: str, rows: int) -> None:
         self.shapes = {shape for shape in self.shapes if _SHAPES[shape](text)}
         if "digits" in self.shapes:
@@ -164,6 +177,12 @@ class Evidence:
         if len(self.examples.get(kind, ())) > MANY_VALUES and words <= _FEW_STRAYS:
             return kind
         return "category"
+
+
+def _digit_texts(cells: Cells) -> list[str]:
+    """The values if all are texts of digits, as postcodes are, or else none."""
+    texts = [value for value in cells.values if isinstance(value, str)]
+    return texts if len(texts) == len(cells.values) and _is_digits("".join(texts)) else []
 
 
 def proven_marks(cells: Cells) -> set[Mark]:

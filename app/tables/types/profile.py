@@ -1,13 +1,20 @@
 """What the typed values of a table show: its levels, row labels and codes for gaps."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from app.tables.limits import MAX_HELD_LEVELS
+from app.tables.limits import MAX_HELD_LEVELS, MAX_LEVELS_AT_A_GLANCE
 from app.tables.table import Schema, Table
 from app.tables.types.fields import Wanted
 from app.tables.types.gap_codes import Extremes
-from app.tables.types.row_labels import Serial, may_name_rows, text_names_rows
+from app.tables.types.row_labels import (
+    Serial,
+    has_level_for_each_row,
+    may_name_rows,
+    text_names_rows,
+)
 from app.tables.types.spellings import LevelCounts, commonest_spellings
 
 
@@ -25,7 +32,7 @@ class Profile:
         """Of one chunk, which may be the whole table."""
         schema = table.schema
         levels = {
-            field.name: LevelCounts.of(column, MAX_HELD_LEVELS, is_whole)
+            field.name: LevelCounts.of(column, MAX_LEVELS_AT_A_GLANCE, is_whole)
             for field, column in zip(schema.categories, table.categories, strict=True)
             if wanted.is_fitted(field.name)
         }
@@ -43,16 +50,37 @@ class Profile:
     def add(self, later: Self) -> None:
         """Takes in the next chunk."""
         for name, counts in later.levels.items():
-            self.levels[name].add(counts, MAX_HELD_LEVELS)
+            self.levels[name].add(counts, MAX_LEVELS_AT_A_GLANCE)
         for name, serial in later.serials.items():
             self.serials[name].add(serial)
         self.extremes.add(later.extremes)
+
+    def large_categories(self, wanted: Wanted) -> list[str]:
+        """The features whose levels were only counted, though they may be fitted."""
+        return [
+            name
+            for name, counts in self.levels.items()
+            if name in wanted.features and counts.rows is None
+            if counts.distinct <= MAX_HELD_LEVELS
+            if name in wanted.insisted or not has_level_for_each_row(counts.distinct, self.rows)
+        ]
+
+    def hold_levels(self, chunks: Iterable[Mapping[str, Counter[str]]]) -> None:
+        """Takes in the rows of each level of the `large_categories`, from every chunk."""
+        for by_column in chunks:
+            for name, rows in by_column.items():
+                counts = self.levels[name]
+                if counts.rows is None:
+                    counts.rows = rows
+                else:
+                    counts.rows.update(rows)
+                counts.distinct = len(counts.rows)
 
     def row_labels(self, wanted: Wanted) -> list[str]:
         """The features that only tell the rows apart, in the table's order."""
         labels = {name for name, serial in self.serials.items() if serial.names_rows(name)}
         for name, counts in self.levels.items():
-            if text_names_rows(name, counts.distinct, self.rows):
+            if text_names_rows(name, counts, self.rows):
                 labels.add(name)
         labels = {name for name in labels if name in wanted.features}
         labels.difference_update(wanted.insisted, wanted.numeric)

@@ -2,13 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from operator import countOf
 from typing import Self
 
 import numpy as np
 
 from app.arrays import Floats
+from app.tables.types.spellings import LevelCounts
 
 _MANY_LABELS = 20  # fewer levels than this cost little, whatever they are
+_NEARLY_ALL = 0.8  # with so many levels to a row, most rows have one of their own
+_MANY_SHARING = 1000  # rows; in a smaller table, some labels recur by chance
 _FEWEST_ROWS = 4  # in fewer, any column may be all different
 _COMPARED = 1000  # of each chunk's smallest values are compared with those of the others
 
@@ -33,10 +37,19 @@ def may_name_rows(name: str) -> bool:
     return _says_id(words) or words[-1] in _COUNTER_WORDS or words[-1].endswith("id")
 
 
-def text_names_rows(name: str, levels: int, rows: int) -> bool:
-    """Whether a category with so many levels is a label for each row."""
+def has_level_for_each_row(levels: int, rows: int) -> bool:
+    """Whether a category of very many levels is a label, however the rows are spread over them."""
+    return levels > _NEARLY_ALL * rows
+
+
+def text_names_rows(name: str, counts: LevelCounts, rows: int) -> bool:
+    """Whether a category is a label for each row. Postcodes with a long tail are not."""
+    levels = counts.distinct
     if levels > max(_MANY_LABELS, rows / 2):
-        return True
+        if counts.rows is None:
+            return True
+        sharing = counts.rows.total() - countOf(counts.rows.values(), 1)
+        return sharing <= max(_MANY_SHARING, rows / 2)
     return levels == rows >= _FEWEST_ROWS and may_name_rows(name) and _says_id(_words(name))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from app.arrays import Ints
 from app.errors import InvalidError
-from app.tables.levels import fold
+from app.tables.levels import fold_all
 from app.tables.table import Category
 from app.tables.types.cells import Cells
 
@@ -26,7 +26,7 @@ _INITIALS = ({"m", "f"}, {"m", "w"}, {"y", "n"}, {"t", "f"})  # abbreviations in
 class LevelCounts:
     """The rows of each level of one column. They add up."""
 
-    rows: Counter[str] | None  # None if the levels are too many to be fitted
+    rows: Counter[str] | None  # None if the levels are too many to be held
     has_gaps: bool
     distinct: int
     hashes: Ints | None  # the smallest, by which levels too many to hold are counted across chunks
@@ -35,9 +35,7 @@ class LevelCounts:
     def of(cls, column: Category, most_levels: int, is_whole: bool) -> Self:
         """Of one chunk, which may be the whole table."""
         codes, levels = column
-        rows = None
-        if len(levels) <= most_levels:
-            rows = Counter(dict(zip(levels, Cells(codes, levels).counts(), strict=True)))
+        rows = rows_by_level(column) if len(levels) <= most_levels else None
         hashes = None
         if not is_whole:
             checksums = map(zlib.crc32, map(str.encode, levels))
@@ -63,16 +61,28 @@ class LevelCounts:
         self.distinct = max(counted, self.distinct, other.distinct)
 
 
+def rows_by_level(column: Category) -> Counter[str]:
+    """In the order of the column's levels."""
+    rows = Counter[str]()
+    dict.update(rows, zip(column.levels, Cells(*column).counts(), strict=True))
+    return rows
+
+
 def commonest_spellings(name: str, rows: Counter[str]) -> dict[str, str]:
     """For each level that is a rarer spelling of another, the commonest spelling."""
+    folds = fold_all(rows)
+    if len(set(folds)) == len(folds):
+        return {}
+    sizes = Counter(folds)
+    shared = {level: text for level, text in zip(rows, folds, strict=True) if sizes[text] > 1}
     by_folded: dict[str, list[str]] = {}
     # Between spellings that are as common, the one that came first names the level.
-    for level, _ in rows.most_common():
-        by_folded.setdefault(fold(level), []).append(level)
-    are_initials = set(by_folded) in _INITIALS
+    for level in sorted(shared, key=rows.__getitem__, reverse=True):
+        by_folded.setdefault(shared[level], []).append(level)
+    are_initials = set(sizes) in _INITIALS
     respellings: dict[str, str] = {}
     for folded, spellings in by_folded.items():
-        if len(spellings) > 1 and not are_initials:
+        if not are_initials:
             _refuse_meaningful_case(name, folded, spellings)
         respellings |= dict.fromkeys(spellings[1:], spellings[0])
     return respellings

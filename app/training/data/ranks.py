@@ -1,7 +1,8 @@
 """Numbers each row by the rank of its group, its cluster or its time."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain, compress, count, repeat
 
 import numpy as np
 
@@ -22,6 +23,14 @@ def group_ranks(chunks: list[Column]) -> Ints:
     return _ranks(chunks, sort_levels)
 
 
+def cluster_numbers(chunks: list[Column]) -> Ints:
+    """The same for clusters, whose order does not matter."""
+    if len(chunks) == 1 and isinstance(column := chunks[0], Category):
+        numbers: Ints = np.cumsum(np.bincount(column.codes) > 0, dtype=np.int32) - 1
+        return numbers[column.codes]
+    return _ranks(chunks, list)
+
+
 def time_ranks(chunks: list[Column], name: str) -> Ints:
     """Each row's place in time. Text that does not show its own order is refused."""
     return _ranks(chunks, lambda texts: _in_time_order(texts, name))
@@ -32,14 +41,16 @@ def _ranks(chunks: list[Column], in_order: Callable[[Collection[str]], list[str]
     if not categories:
         numbers = [chunk for chunk in chunks if not isinstance(chunk, Category)]
         return np.unique_inverse(np.concatenate(numbers)).inverse_indices
-    texts = {each.levels[code] for each in categories for code in np.unique(each.codes).tolist()}
-    ranks = {text: rank for rank, text in enumerate(in_order(texts))}
-    return np.concatenate(
-        [
-            np.array([ranks.get(text, -1) for text in each.levels], np.int32)[each.codes]
-            for each in categories
-        ]
-    )
+    texts = dict.fromkeys(chain.from_iterable(map(_levels_in_use, categories)))
+    ranks = dict(zip(in_order(texts), count()))
+    by_chunk = []
+    for codes, levels in categories:
+        by_chunk.append(np.fromiter(map(ranks.get, levels, repeat(-1)), np.int32)[codes])
+    return np.concatenate(by_chunk)
+
+
+def _levels_in_use(column: Category) -> Iterable[str]:
+    return compress(column.levels, np.bincount(column.codes).tolist())
 
 
 def _in_time_order(texts: Collection[str], name: str) -> list[str]:

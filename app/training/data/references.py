@@ -1,6 +1,6 @@
 """The option `reference`: which level of a category has no term."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ from app.arrays import Floats
 from app.contract.documents import Label
 from app.design.features import GAP_LEVEL, CategoryFactor
 from app.errors import InvalidError, suggest
-from app.tables.levels import fold
+from app.tables.levels import fold_all
 from app.tables.names import ColumnFinder, level_text
 from app.training.data.slots import SlotLayout
 
@@ -66,9 +66,10 @@ def _places(factors: list[CategoryFactor], name: str, level: str) -> dict[str, i
         factor.name: [GAP_LEVEL if each is None else each for each in factor.levels]
         for factor in factors
     }
-    for spelling in (str, fold):
-        spelt = {factor: list(map(spelling, levels)) for factor, levels in known.items()}
-        wanted = spelling(level)
+    spellings: list[Callable[[list[str]], list[str]]] = [list, fold_all]
+    for spelling in spellings:
+        spelt = {factor: spelling(levels) for factor, levels in known.items()}
+        (wanted,) = spelling([level])
         if places := {key: each.index(wanted) for key, each in spelt.items() if wanted in each}:
             return places
     nearest = suggest(level, (each for levels in known.values() for each in levels))

@@ -19,7 +19,7 @@ from app.training.data.chunks import Chunks
 from app.training.data.formula_roles import open_by_formula
 from app.training.data.losses import target_rules
 from app.training.data.opening import open_table
-from app.training.data.ranks import group_ranks, time_ranks
+from app.training.data.ranks import cluster_numbers, group_ranks, time_ranks
 from app.training.data.roles import Roles
 from app.training.data.slots import Placement
 from app.training.data.splits import Classes, Split, split_rows
@@ -118,7 +118,7 @@ def _classes_of_rows(roles: Roles, missing: str, target: Target, table: Table) -
 def _placements(roles: Roles, split: Split, statistics: TableStatistics) -> list[Placement]:
     clusters = None
     if roles.cluster:
-        clusters = group_ranks(statistics.key(roles.cluster)).astype(np.int32)
+        clusters = cluster_numbers(statistics.key(roles.cluster)).astype(np.int32)
     placements, first_row, first_kept = [], 0, 0
     for chunk in statistics.chunks:
         own = slice(first_kept, first_kept + chunk.kept)
