@@ -9,16 +9,22 @@ import fastapi
 from fastapi import Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive
+from starlette.types import Receive, Send
 
 from app.contract.json_text import to_json
 from app.service import Service
 from app.store.faults import disk_faults
-from app.workers.helpers import Helpers, Task
+from app.tables import WRITTEN_TYPES
+from app.workers.helpers import Answer, Helpers, Task
 from app.workers.reservation import MAX_BYTES_IN_MEMORY, SPOOL
 from app.workers.upload import JSON
 
 Result = TypeVar("Result")
+
+_CONTENT_TYPES = {
+    name: (f"{name}; charset=utf-8" if name.startswith("text/") else name).encode()
+    for name in (JSON, *WRITTEN_TYPES)
+}
 
 
 async def _service(request: Request) -> Service:
@@ -36,6 +42,17 @@ def json_answer(
     """A JSON answer that skips FastAPI's encoder. Bytes are taken to be JSON already."""
     body = content if isinstance(content, bytes) else to_json(content)
     return Response(body, status, headers, JSON)
+
+
+async def send_answer(send: Send, answer: Answer, media_type: str) -> None:
+    """Sends an answer that is in memory, with less work than a `Response` takes."""
+    body = answer.body
+    assert isinstance(body, bytes)
+    headers = {b"content-type": _CONTENT_TYPES[media_type], b"content-length": b"%d" % len(body)}
+    for name, value in answer.headers.items():
+        headers[name.lower().encode()] = value.encode()
+    await send({"type": "http.response.start", "status": 200, "headers": headers.items()})
+    await send({"type": "http.response.body", "body": body})
 
 
 async def helper_answer(

@@ -134,9 +134,13 @@ async def on_router_error(
 async def on_invalid_parameter(request: Request, error: RequestValidationError) -> Response:
     """Answers a bad value in a path, a query or a header that FastAPI reads."""
     fault = error.errors()[0]
-    option = str(fault["loc"][-1])[:80]
-    detail = f"The option {option!r} is not valid. {fault['msg']}."
-    return problem_response(InvalidError("invalid_option", detail, option), scope=request.scope)
+    refusal = invalid_parameter(str(fault["loc"][-1])[:80], fault["msg"])
+    return problem_response(refusal, scope=request.scope)
+
+
+def invalid_parameter(name: str, reason: str) -> InvalidError:
+    """The error for a bad value in a path, a query or a header."""
+    return InvalidError("invalid_option", f"The option {name!r} is not valid. {reason}.", name)
 
 
 def route_path(scope: Scope) -> str:

@@ -50,11 +50,12 @@ class Predictor:
         runs = self.contributors.values()
         return np.concatenate(list(runs)), np.cumsum([0, *map(len, runs)])[:-1]
 
+    @np.errstate(over="ignore", invalid="ignore")  # what overflows is refused
     def values(self, rows: Encoded) -> Floats:
         """Each row's linear predictor."""
         values: Floats = rows.deviations.dot(self.slopes) + self.baseline
-        for effects, positions in zip(self.level_effects, rows.levels, strict=True):
-            values = values + effects[positions]  # on one row, quicker than adding in place
+        for at, positions in enumerate(rows.levels):
+            values = values + self.level_effects[at][positions]  # on one row, quicker than +=
         check_finite(values, rows.first_row)
         return values
 

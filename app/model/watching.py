@@ -11,6 +11,7 @@ from app.tables.levels import UNKNOWN
 from app.tables.table import Table
 
 _MOST_WARNINGS = 100  # so that one row of a wide model cannot make a huge answer
+_MANY_ROWS = 200
 
 
 def far_out_cells(model: Model, table: Table) -> Bools | None:
@@ -18,7 +19,12 @@ def far_out_cells(model: Model, table: Table) -> Bools | None:
     if model.far_limits is None:
         return None
     low, high = model.far_limits
-    below, above = table.numbers < low, table.numbers > high
+    numbers = table.numbers
+    if len(numbers) > _MANY_ROWS and numbers.flags.f_contiguous:  # extremes are quick to find
+        least, greatest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        if not np.count_nonzero((least < low) | (greatest > high)):
+            return None
+    below, above = numbers < low, numbers > high
     # On one row, searching the bytes takes a fraction of the time of any numpy call.
     return below | above if 1 in below.tobytes("A") or 1 in above.tobytes("A") else None
 

@@ -1,5 +1,6 @@
 """Prometheus metrics, added up over all the serving processes that share a folder."""
 
+import asyncio
 import os
 import secrets
 import threading
@@ -62,20 +63,21 @@ class Metrics:
             _counter("ridgeline_far_out_rows", "Those with a value far out of range.", "alias"),
         )
         self._by_alias: dict[str, list[Counter]] = {}
+        self._uncounted: dict[Counter, int] = {}
 
     def count_rows(self, alias: str, rows: int, unknown: int, far_out: int) -> None:
         """Notes predicted rows. `alias` is empty if the model was asked for by its id."""
         all_rows, unknown_rows, far_rows = self._by_alias.get(alias) or self._new_alias(alias)
-        all_rows.inc(rows)
+        self._count(all_rows, rows)
         if unknown:
-            unknown_rows.inc(unknown)
+            self._count(unknown_rows, unknown)
         if far_out:
-            far_rows.inc(far_out)
+            self._count(far_rows, far_out)
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
         """Notes an answered request."""
         count, duration = self._series(method, route, status)
-        count.inc()
+        self._count(count, 1)
         duration.observe(seconds)
 
     def pool(self, name: str) -> PoolMetrics:
@@ -107,6 +109,17 @@ class Metrics:
         registry = CollectorRegistry()
         _multiprocess.MultiProcessCollector(registry, self._folder.path)
         return generate_latest(registry)
+
+    def _count(self, counter: Counter, amount: int) -> None:
+        """The requests of one turn of the event loop share one write to a counter's file."""
+        if not self._uncounted:
+            asyncio.get_running_loop().call_soon(self._write_counts)
+        self._uncounted[counter] = self._uncounted.get(counter, 0) + amount
+
+    def _write_counts(self) -> None:
+        uncounted, self._uncounted = self._uncounted, {}
+        for counter, amount in uncounted.items():
+            counter.inc(amount)
 
     def _make_files(self) -> str:
         """Returns the name that they share. The library opens them when it sees a new name."""

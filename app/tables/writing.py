@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,12 @@ PARQUET = "application/vnd.apache.parquet"
 ARROW = "application/vnd.apache.arrow.stream"
 WRITTEN_TYPES = (CSV, PARQUET, ARROW)
 
-_WRITERS = {CSV: csv.CSVWriter, PARQUET: pq.ParquetWriter, ARROW: pa.ipc.new_stream}
+_WRITERS = {
+    CSV: csv.CSVWriter,
+    PARQUET: pq.ParquetWriter,
+    # Without options, pyarrow would look for them in the environment each time.
+    ARROW: partial(pa.ipc.new_stream, options=pa.ipc.IpcWriteOptions()),
+}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MAY_BE_FORMULA = r"^[-=+@\t\r]"
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}

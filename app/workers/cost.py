@@ -8,7 +8,6 @@ Costs are in microseconds. `benchmarks/costly.py` tests them with the worst requ
 """
 
 import math
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,7 +19,8 @@ from app.errors import RidgelineError
 from app.model.intervals import StudentIntervals
 from app.model.model import Model
 from app.tables import RawTable
-from app.tables.formats.arrow import STREAM_MAGIC
+from app.tables.conforming import layout_of
+from app.tables.formats.arrow import STREAM_MAGIC, numbers_head
 from app.tables.formats.text import GZIP_MAGIC
 from app.tables.limits import CELL_BYTES
 from app.workers.upload import JSON, Upload
@@ -177,18 +177,12 @@ def _estimate_arrow(content: bytes) -> Reading:
         metadata_bytes = sum(message.metadata.size for message in messages)
         if len(messages) > _MAX_ARROW_MESSAGES or metadata_bytes > _MAX_ARROW_METADATA_BYTES:
             return _TOO_COSTLY
-        all_numbers = _has_only_numbers(messages[0].serialize().to_pybytes())
+        all_numbers = numbers_head(messages[0]) is not None
     except (pa.ArrowException, OSError, IndexError):
         return _TOO_COSTLY
     # Compression, views and dictionaries must not make it much larger than it was sent.
     text_cost = len(content) * _UNICODE_BYTE
     return Reading(0, text_cost=text_cost, all_numbers=all_numbers, max_bytes=2 * len(content))
-
-
-@lru_cache(64)
-def _has_only_numbers(schema_message: bytes) -> bool:
-    types = pa.ipc.read_schema(pa.py_buffer(schema_message)).types
-    return all(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in types)
 
 
 def _estimate_model(model: Model) -> _ModelCosts:
@@ -239,20 +233,16 @@ def _estimate_by_stored_types(
     reading: Reading, table: RawTable, model: Model, budget: float
 ) -> float:
     """The cost of text, unless some stands where the model has numbers. Asking takes a pass."""
-    schema = model.required
     try:
-        keys = list(table.keys.values())
-        cost = len(keys) * (_NAME + table.rows * _CHECKED_CELL)
+        layout = layout_of(table, model.required)
+        columns = [*layout.numbers, *layout.categories]
+        cost = len(columns) * (_NAME + table.rows * _CHECKED_CELL)
         if cost > budget:
             return math.inf
-        stored = table.stored_types(keys)
+        stored = table.stored_types([column.key for column in columns])
     except RidgelineError:
         return math.inf
-    if stored.count("number") == len(stored):
-        return cost
-    names = (schema.among or schema.names) if table.is_positional else table.names
-    types = dict(zip(names, stored, strict=False))
-    numbers = (field.name for field in schema.fields if field.type == "number")
-    if any(types.get(name) != "number" for name in numbers):
+    others = [it.field for it, kind in zip(columns, stored, strict=True) if kind != "number"]
+    if any(field.type == "number" for field in others):
         return math.inf
-    return cost + reading.text_cost
+    return cost + reading.text_cost if others else cost

@@ -1,7 +1,7 @@
 """Stands before the router: checks access, bounds the request, and turns errors into answers.
 
-It also hands `/predict` straight to its endpoint, because the framework's layers would take
-longer than the prediction does.
+It also hands `/predict` and Open Inference's `infer` straight to their endpoints, because the
+framework's layers would take longer than the prediction does.
 
 It adds to the scope `full_access`, and `room`: the request's `Reservation`.
 """
@@ -15,6 +15,7 @@ from app.api.middleware.access import Access, Fields
 from app.api.problems import HeadersTooLargeError, problem_response, route_path
 from app.api.routes import predict
 from app.api.transport.bodies import bounded
+from app.api.v2.routes import INFER, answer_infer
 from app.errors import RidgelineError, UnavailableError
 from app.runtime.logs import internal_error
 from app.settings import Settings
@@ -44,9 +45,13 @@ class Guard:
             scope["full_access"] = self._access.admit(scope, path, scope["fields"])
             _check_lengths(scope["fields"])
             receive = bounded(scope, receive, self._max_bytes, _SEND_LESS)
-            if path == "/predict" and scope["method"] == "POST":
+            is_post = scope["method"] == "POST"
+            if is_post and path == "/predict":
                 scope["route"] = predict.router.routes[0]
                 await predict.answer(scope, receive, send)
+            elif is_post and (match := INFER.path_regex.match(path)):
+                scope["route"] = INFER
+                await answer_infer(scope, receive, send, match["id"])
             else:
                 await self._app(scope, receive, send)
             return

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from starlette.types import Receive, Scope, Send
 
-from app.api.answers import helper_answer
+from app.api.answers import helper_answer, send_answer
 from app.api.openapi import BINARY, takes_table
 from app.api.transport.forms import MAX_FIELDS_FOR_PREDICTING
 from app.api.transport.media_types import negotiate
@@ -15,14 +15,8 @@ from app.tables import WRITTEN_TYPES
 from app.workers import predicting
 from app.workers.helpers import Helpers
 from app.workers.predicting import Client
-from app.workers.upload import JSON
 
 router = APIRouter(tags=["predictions"])
-
-_CONTENT_TYPES = {
-    name: (f"{name}; charset=utf-8" if name.startswith("text/") else name).encode()
-    for name in (JSON, *WRITTEN_TYPES)
-}
 
 
 async def answer(scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,14 +33,7 @@ async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         await response(scope, receive, send)
         return
     service.count_usage(made)
-    body = made.body
-    assert isinstance(body, bytes)
-    length = b"%d" % len(body)
-    headers = [(b"content-type", _CONTENT_TYPES[media_type]), (b"content-length", length)]
-    for name, value in made.headers.items():
-        headers.append((name.lower().encode(), value.encode()))
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+    await send_answer(send, made, media_type)
 
 
 @router.post(

@@ -106,6 +106,8 @@ class GuardedConnection(HttpToolsProtocol):
 
     def _pass_chunks_on(self) -> None:
         self._head_bytes = 0
+        if not self.cycle.body:  # uvicorn would copy the bytes into a bytearray, and out again
+            self.cycle.body = b""  # type: ignore[assignment]
         HttpToolsProtocol.on_body(self, b"".join(self._chunks))
         self._chunks.clear()
 

@@ -1,17 +1,27 @@
 """`/v2`: the REST routes of the Open Inference Protocol. A model's name is its id or an alias."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, Header, Request, Response
+from pydantic import Field, TypeAdapter, ValidationError
+from starlette.datastructures import Headers
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 from typing_extensions import TypedDict
 
-from app.api.answers import Reference, TheService, helper_answer, json_answer
+from app.api.answers import Reference, TheService, helper_answer, json_answer, send_answer
+from app.api.problems import invalid_parameter
 from app.api.transport.uploads import content_encoding, receive_content
 from app.api.v2 import messages
 from app.api.v2.tensors import Datatype, datatype_of
 from app.contract.documents import ColumnType
+from app.service import Service
 from app.workers.upload import JSON, Upload
 
+_JsonLength = Annotated[int | None, Field(ge=0, lt=2**40)]
+
+_LENGTH_FIELD = messages.JSON_LENGTH.lower().encode()
+_LENGTH_PARSER: TypeAdapter[int | None] = TypeAdapter(_JsonLength)
 _REQUEST = {JSON: {"schema": messages.request_schema()}}
 _DATATYPES: dict[ColumnType, Datatype] = {
     "number": "FP64",
@@ -92,21 +102,38 @@ async def model_ready(id: Reference, service: TheService) -> ModelReady:
     openapi_extra={"requestBody": {"required": True, "content": _REQUEST}},
 )
 async def infer(
-    id: Reference,
-    request: Request,
-    service: TheService,
-    json_length: Annotated[int | None, Header(alias=messages.JSON_LENGTH, ge=0, lt=2**40)] = None,
-) -> Response:
+    id: Reference, json_length: Annotated[_JsonLength, Header(alias=messages.JSON_LENGTH)] = None
+) -> None:
     """`/predict` with tensors."""
-    model = await service.model(id)
-    deflated = content_encoding(request.scope, also="deflate") == "deflate"
-    upload = Upload(await receive_content(request.scope, request.receive), JSON)
-    message = messages.Message(upload, json_length, deflated, model_name=id)
+
+
+INFER = cast(Route, router.routes[-1])  # which only describes what `answer_infer` does
+
+
+async def answer_infer(scope: Scope, receive: Receive, send: Send, reference: str) -> None:
+    """As bare ASGI, for the guard to call. A helper predicts, unless that is cheap."""
+    service: Service = scope["state"]["service"]
+    json_length = _json_length(scope)
+    model = await service.model(reference)
+    deflated = content_encoding(scope, also="deflate") == "deflate"
+    upload = Upload(await receive_content(scope, receive), JSON)
+    message = messages.Message(upload, json_length, deflated, reference)
     if answer := messages.answer_if_cheap(message, model):
         service.count_usage(answer)
-        return Response(answer.body, 200, answer.headers, JSON)
-    max_bytes = service.settings.max_body_bytes
-    return await helper_answer(request, messages.answer, model.id, message, max_bytes)
+        await send_answer(send, answer, JSON)
+        return
+    task = messages.answer, model.id, message, service.settings.max_body_bytes
+    response = await helper_answer(Request(scope, receive), *task)
+    await response(scope, receive, send)
+
+
+def _json_length(scope: Scope) -> int | None:
+    if _LENGTH_FIELD not in scope["fields"]:
+        return None
+    try:
+        return _LENGTH_PARSER.validate_python(Headers(scope=scope)[messages.JSON_LENGTH])
+    except ValidationError as error:
+        raise invalid_parameter(messages.JSON_LENGTH, error.errors()[0]["msg"]) from None
 
 
 def _column(name: str, datatype: Datatype) -> TensorMetadata:

@@ -2,8 +2,8 @@
 
 import reprlib
 from collections.abc import Mapping
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, lru_cache
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,6 +25,18 @@ _TRAINING_HINTS = {
 
 def parse_options(kind: type[Options], values: Mapping[str, Any]) -> Options:
     """Validates `values`, and words the first fault for the user."""
+    if len(values) == 1 and type(reference := values.get("model_id")) is str:
+        return cast(Options, _only_a_model(kind, reference))
+    return _validate(kind, values)
+
+
+@lru_cache(256)
+def _only_a_model(kind: type[BaseModel], reference: str) -> BaseModel:
+    """The options of most predictions. They are frozen, so requests can share them."""
+    return _validate(kind, {"model_id": reference})
+
+
+def _validate(kind: type[Options], values: Mapping[str, Any]) -> Options:
     # A misspelt name also leaves its option missing, and the misspelling is the cause.
     known = _option_names(kind)
     if not known.issuperset(values):

@@ -1,15 +1,18 @@
 """Arrow streams and files."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
 from struct import calcsize, iter_unpack, unpack_from
 from struct import error as StructError
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from app.tables.formats.arrow_cells import stored_type
 from app.tables.formats.buffers import damaged, reading
 from app.tables.formats.columnar import Loaded
-from app.tables.formats.dataframes import range_index
+from app.tables.formats.dataframes import RangeIndex, range_index
 from app.tables.limits import check_cells, check_unpacked
 
 FILE_MAGIC = b"ARROW1"
@@ -21,6 +24,14 @@ _DICTIONARY_DATA, _DICTIONARY_IS_DELTA = 1, 2
 _BATCH_BUFFERS, _BATCH_COMPRESSION = 2, 3
 _FOOTER_DICTIONARIES, _FOOTER_BATCHES = 2, 3
 _TOO_SMALL_TO_MATTER = 512  # bytes, however many buffers share them
+_MAX_REMEMBERED_SCHEMA_BYTES = 1 << 14
+
+
+class Head(NamedTuple):
+    """What a schema says of the rows that follow it."""
+
+    schema: pa.Schema
+    row_labels: RangeIndex | None
 
 
 def read_arrow(content: pa.Buffer, max_bytes: int) -> Loaded:
@@ -28,19 +39,51 @@ def read_arrow(content: pa.Buffer, max_bytes: int) -> Loaded:
     is_file = memoryview(content)[:6].tobytes() == FILE_MAGIC
     with reading("Arrow"):
         try:
-            messages = (
-                _file_messages(content) if is_file else pa.ipc.MessageReader.open_stream(content)
-            )
-            _check_size(messages, max_bytes)
+            table, index = (_read_file if is_file else _read_stream)(content, max_bytes)
         except StructError as error:
             raise damaged("Arrow", error) from None
-        table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(content).read_all()
         table.validate()
-        if table.num_rows * table.num_columns > content.size:
-            check_cells(table.num_rows, table.num_columns, max_bytes)
-        check_cells(table.num_rows, table.num_columns)
-        index = range_index(table.schema)
+        rows, columns = table.shape
+        if rows * columns > content.size:
+            check_cells(rows, columns, max_bytes)
+        check_cells(rows, columns)
         return Loaded(table if index is None else index.added_to(table, first_row=0))
+
+
+def numbers_head(message: pa.Message) -> Head | None:
+    """A stream's first message, if it is a short schema of nothing but numbers."""
+    if message.type != "schema" or message.metadata.size > _MAX_REMEMBERED_SCHEMA_BYTES:
+        return None
+    return _decode_numbers_head(message.serialize().to_pybytes())
+
+
+@lru_cache(64)
+def _decode_numbers_head(message: bytes) -> Head | None:
+    """A client sends one schema again and again, and decoding it takes longer than its rows."""
+    schema = pa.ipc.read_schema(pa.py_buffer(message))
+    has_native_byte_order = schema.equals(pa.schema(list(schema)))
+    if has_native_byte_order and all(stored_type(kind) == "number" for kind in schema.types):
+        return Head(schema, range_index(schema))
+    return None
+
+
+def _read_file(content: pa.Buffer, max_bytes: int) -> tuple[pa.Table, RangeIndex | None]:
+    _check_size(_file_messages(content), max_bytes)
+    table = pa.ipc.open_file(content).read_all()
+    return table, range_index(table.schema)
+
+
+def _read_stream(content: pa.Buffer, max_bytes: int) -> tuple[pa.Table, RangeIndex | None]:
+    messages = pa.ipc.MessageReader.open_stream(content)
+    first = list(islice(messages, 3))
+    has_ended = len(first) < 3  # and what follows a stream's end is no part of it
+    _check_size(first if has_ended else chain(first, messages), max_bytes)
+    is_one_batch = len(first) == 2 and first[1].type == "record batch"
+    if is_one_batch and (head := numbers_head(first[0])):
+        batch = pa.ipc.read_record_batch(first[1], head.schema)
+        return pa.Table.from_batches([batch]), head.row_labels
+    table = pa.ipc.open_stream(content).read_all()
+    return table, range_index(table.schema)
 
 
 def _check_size(messages: Iterable[pa.Message], max_bytes: int) -> None:

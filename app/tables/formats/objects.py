@@ -1,8 +1,8 @@
 """Tables of Python values, as JSON and worksheets give them. No dataframe library is involved."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from functools import cached_property, lru_cache
-from itertools import chain, compress, islice, starmap
+from functools import cached_property, lru_cache, partial
+from itertools import chain, compress, starmap
 from math import nan
 from operator import itemgetter
 from struct import Struct
@@ -13,7 +13,7 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 from app.contract.documents import ColumnType
-from app.errors import InvalidError
+from app.errors import InvalidError, TooLargeError
 from app.tables.formats.json_keys import refuse_repeated_keys
 from app.tables.layout import Block, Key, match_keys
 from app.tables.limits import check_cells
@@ -25,6 +25,7 @@ from app.tables.types.cells import Cells, Value, cells_of, clean
 _NUMBERS = {int, float, type(None)}
 _ALL = slice(None)
 _ROWS_AT_ONCE = 2048
+_MANY_RECORDS = 32
 _FIRST_RECORD_BYTES, _CELL_BYTES = 4096, 100  # how far into a request its first record may end
 
 
@@ -132,24 +133,25 @@ class Rows(Columns):
         return [next(iter(beside[key]), None) if key in beside else cell(key) for key in keys]
 
     def _pack(self, keys: Block) -> Floats | None:
-        pick, pack, whole_width = _packer(keys)
+        packer, rows = self._packer(keys), self._row_values
         try:
-            rows = self._row_values
-            picked = iter(rows) if whole_width == self._width else map(pick, rows)
-            packed = self._pack_some(list(islice(picked, _ROWS_AT_ONCE)), pack)
-            for _ in range(_ROWS_AT_ONCE, self._rows, _ROWS_AT_ONCE):
-                packed += self._pack_some(list(islice(picked, _ROWS_AT_ONCE)), pack)
+            packed = self._pack_some(rows[:_ROWS_AT_ONCE], packer)
+            for start in range(_ROWS_AT_ONCE, self._rows, _ROWS_AT_ONCE):
+                packed += self._pack_some(rows[start : start + _ROWS_AT_ONCE], packer)
         except (StructError, KeyError):
             return None
         return np.ndarray((self._rows, len(keys)), np.float64, packed)
 
-    def _pack_some(self, rows: list[Sequence[Any]], pack: Callable[..., bytes]) -> bytearray:
-        if self._truths and bool in set(map(type, chain.from_iterable(rows))):
+    def _packer(self, keys: Block) -> "_Packer":
+        return _remembered_packer(keys, self._width)
+
+    def _pack_some(self, rows: list[Any], packer: "_Packer") -> bytearray:
+        if self._truths and bool in set(map(type, chain.from_iterable(packer.pick(rows)))):
             raise StructError
         try:
-            return bytearray().join(starmap(pack, rows))
+            return bytearray().join(starmap(packer.pack, packer.pick(rows)))
         except StructError:
-            return bytearray().join(starmap(pack, map(_with_nan, rows)))
+            return bytearray().join(starmap(packer.pack, map(_with_nan, packer.pick(rows))))
 
 
 class Records(Rows):
@@ -186,9 +188,20 @@ class Records(Rows):
     def locate(self, schema: Schema) -> Sequence[Key]:
         return schema.names if self.signature(schema) is None else super().locate(schema)
 
+    def _packer(self, keys: Block) -> "_Packer":
+        if self._rows < _MANY_RECORDS:
+            return super()._packer(keys)
+        # The records share their keys, and the very same object is found without comparing text.
+        own = {key: key for key in self._row_values[0]}
+        return _new_packer(tuple(map(own.get, keys, keys)), self._width)
+
     def _check_sparse(self, columns: int) -> None:
-        if self._rows * columns > 2 * sum(map(len, self._row_values)):
+        """Records that lack most keys may stand for a table far larger than their bytes."""
+        try:
             check_cells(self._rows, columns, self._max_bytes)
+        except TooLargeError:
+            if self._rows * columns > 2 * sum(map(len, self._row_values)):
+                raise
 
 
 class Matrix(Rows):
@@ -247,16 +260,18 @@ def _are_numbers(column: Sequence[Any]) -> bool:
 
 
 class _Packer(NamedTuple):
-    pick: Callable[[Any], Sequence[Any]]  # the wanted cells of a row
+    pick: Callable[[list[Any]], Iterable[Sequence[Any]]]  # the wanted cells of each row
     pack: Callable[..., bytes]  # makes a row of a matrix from them
-    whole_width: int  # the length of a list from which they need no picking, or -1
 
 
-@lru_cache(maxsize=128)
-def _packer(keys: Block) -> _Packer:
+def _new_packer(keys: Block, width: int | None) -> _Packer:
     present = [key for key in keys if key is not None]
     pack = Struct("".join("8x" if key is None else "d" for key in keys)).pack
-    whole_width = len(present) if present == list(range(len(present))) else -1
+    if len(present) == width and present == list(range(width)):
+        return _Packer(iter, pack)
     if len(present) > 1:
-        return _Packer(itemgetter(*present), pack, whole_width)
-    return _Packer(lambda row: [row[key] for key in present], pack, whole_width)
+        return _Packer(partial(map, itemgetter(*present)), pack)
+    return _Packer(lambda rows: ([row[key] for key in present] for row in rows), pack)
+
+
+_remembered_packer = lru_cache(maxsize=128)(_new_packer)
