@@ -47,8 +47,9 @@ class Design:
 
     def select(self, slots: Bools) -> tuple["Design", Ints]:
         """The design of the features that own any of these slots, and which slots it kept."""
-        features = np.unique(self.expansion.owners[slots])
-        kept = np.flatnonzero(np.isin(self.expansion.owners, features))
+        is_kept = np.zeros(len(self.expansion.sizes), bool)
+        is_kept[self.expansion.owners[slots]] = True
+        features, kept = np.flatnonzero(is_kept), np.flatnonzero(is_kept[self.expansion.owners])
         return Design(self.expansion.select(features), self.means[kept]), kept
 
     def encode(self, table: Table, strict: bool | Bools) -> Iterator[Encoded]:

@@ -7,12 +7,14 @@ model without a formula, and `Products` that of any formula.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from app.arrays import Bools, Ints
+from app.arrays import Bools, Floats, Ints
 from app.design.features import GAP_LEVEL, Feature
 from app.design.inputs import Cells, Inputs
+from app.tables.levels import Levels
 
 
 class Expansion(ABC):
@@ -99,9 +101,21 @@ class Expansion(ABC):
         ends = np.cumsum([self.numbers, *self.sizes[self.are_categories]]).tolist()
         return list(map(slice, ends, ends[1:]))
 
+    def seen_levels(self, means: Floats) -> tuple[Levels, ...]:
+        """The inputs' levels, less those that the slots' `means` show to be in no training row."""
+        names = (field.name for field in self.inputs.schema.categories)
+        levels = dict(zip(names, self.inputs.levels, strict=True))
+        categories = np.flatnonzero(self.are_categories).tolist()
+        for at, slots in zip(categories, self.category_slots, strict=True):
+            (column, *others), seen = self.feature_columns[at], means[slots] != 0
+            if not (others or seen.all()) and len(levels.get(column, ())) == len(seen):
+                levels[column] = tuple(compress(levels[column], seen.tolist()))
+        return tuple(levels.values())
+
     def columns_of(self, slots: Ints) -> list[str]:
         """The columns behind these slots, once each."""
-        features = dict.fromkeys(self.owners[slots].tolist())
+        owners = self.owners[slots]
+        features = dict.fromkeys(owners[np.diff(owners, prepend=-1) != 0].tolist())
         return list(dict.fromkeys(name for at in features for name in self.feature_columns[at]))
 
 
@@ -133,13 +147,13 @@ class PlainColumns(Expansion):
     def feature_columns(self) -> list[tuple[str, ...]]:
         return [(name,) for name in self.inputs.schema.names]
 
-    @cached_property
+    @property
     def slot_names(self) -> list[str]:
         names = []
         for field in self.inputs.schema.fields:
             if field.type == "category":
-                levels = self.inputs.levels_of(field.name)
-                names += [f"{field.name}={level or GAP_LEVEL}" for level in levels]
+                prefix, levels = f"{field.name}=", self.inputs.levels_of(field.name)
+                names += [prefix + (level or GAP_LEVEL) for level in levels]
             else:
                 names.append(field.name)
         return names

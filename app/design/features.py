@@ -17,7 +17,7 @@ from itertools import product
 
 import numpy as np
 
-from app.arrays import Bools, Floats
+from app.arrays import Bools, Floats, Ints
 from app.design.bases import Basis
 from app.design.expression import (
     Column,
@@ -27,13 +27,14 @@ from app.design.expression import (
     Lookup,
     Pick,
     Product,
+    Rank,
     either,
     picked,
     total,
 )
 from app.design.functions import Variable
 from app.design.inputs import Inputs
-from app.design.partitions import Partition
+from app.design.partitions import Distinct, Partition
 from app.tables.levels import Levels
 from app.tables.table import Field
 
@@ -111,6 +112,9 @@ class Feature:
 
     factors: tuple[Factor, ...]
     multiplier: float = 1.0  # of every slot, if the feature `sizes_itself`
+    # Of a product of categories with very many combinations: the places of those that some row
+    # had. Only these have slots then, and all others share one more, the last.
+    met: Distinct | None = None
 
     @classmethod
     def of_column(cls, field: Field, levels: Levels = ()) -> "Feature":
@@ -148,20 +152,32 @@ class Feature:
 
     @property
     def size(self) -> int:
+        if self.met is not None:
+            return len(self.met.values) + 1
         return math.prod(factor.size for factor in self.factors)
 
     @property
     def slot_names(self) -> list[str]:
-        return list(map(":".join, product(*(factor.slot_names for factor in self.factors))))
+        by_factor = [factor.slot_names for factor in self.factors]
+        if self.met is None:
+            return list(map(":".join, product(*by_factor)))
+        pairs = zip(by_factor, self._factor_slots(), strict=True)
+        parts = [map(names.__getitem__, slots.tolist()) for names, slots in pairs]
+        return [*map(":".join, zip(*parts, strict=True)), f"{self.name}=(other)"]
 
-    def references(self, only_of_two_levels: bool = False) -> Bools:
-        """The slots in which a contrasted factor is at its first level."""
-        references = np.zeros([factor.size for factor in self.factors], bool)
-        for axis, factor in enumerate(self.factors):
+    def _factor_slots(self) -> tuple[Ints, ...]:
+        """For each factor, which of its slots each combination has."""
+        places = np.arange(self.size) if self.met is None else self.met.values.astype(np.int64)
+        return np.unravel_index(places, [factor.size for factor in self.factors])
+
+    def references(self, chosen: Mapping[str, int], only_of_two_levels: bool) -> Bools:
+        """The slots in which a contrasted factor is at its first level, or the one `chosen`."""
+        references = np.zeros(self.size, bool)
+        for factor, slots in zip(self.factors, self._factor_slots(), strict=True):
             contrasted = isinstance(factor, CategoryFactor) and factor.contrasted
             if contrasted and (factor.size == 2 or not only_of_two_levels):
-                np.moveaxis(references, axis, 0)[0] = True
-        return references.ravel()
+                references[: len(slots)] |= slots == chosen.get(factor.name, 0)
+        return references
 
     def expression(self, inputs: Inputs, coefficients: Floats, means: Floats) -> Expression:
         """What it adds to the baseline, from its slots' coefficients (not all 0) and means."""
@@ -179,6 +195,8 @@ class Feature:
 
     def _level_effect(self, inputs: Inputs, effects: Floats, seen: Bools) -> Expression:
         """A category alone refuses a level that training did not see. A product never does."""
+        if self.met is not None:
+            return self._effect_if_met(inputs, self.met.values, effects)
         if self.is_crossed:
             level, by_level = self._by_level(inputs, effects)
             return picked(level, by_level)
@@ -189,6 +207,15 @@ class Feature:
             return Pick(factor.position(inputs), tuple(values))
         field = inputs.schema.by_name[factor.variable.column]
         return _lookup(field, dict(zip(factor.levels, values, strict=True)))
+
+    def _effect_if_met(self, inputs: Inputs, met: Floats, effects: Floats) -> Expression:
+        """Each combination that was met gets a narrow bin, and the others lie between those."""
+        place = self._position(inputs)
+        assert place is not None
+        by_bin = np.full(2 * len(met) + 1, effects[-1])
+        by_bin[1::2] = effects[:-1]
+        edges = np.column_stack([met - 0.25, met + 0.25]).ravel()
+        return picked(Rank(place, tuple(edges.tolist())), by_bin)
 
     def _centred_sum(self, inputs: Inputs, coefficients: Floats, means: Floats) -> Expression:
         """The largest factor takes the coefficients in, so a pair of curves is a few products."""
@@ -207,16 +234,20 @@ class Feature:
         return total([*products, picked(level, np.full(len(weights), -coefficients @ means))])
 
     def _by_level(self, inputs: Inputs, values: Floats) -> tuple[Expression | None, Floats]:
-        """One position for all its categories, and the slots' values as (positions, *numbers)."""
+        """The `_position`, and the slots' values as (positions, *numbers)."""
+        axes = [at for at, factor in enumerate(self.factors) if isinstance(factor, CategoryFactor)]
+        array = values.reshape([factor.size for factor in self.factors])
+        array = np.moveaxis(array, axes, range(len(axes)))
+        return self._position(inputs), array.reshape(-1, *array.shape[len(axes) :])
+
+    def _position(self, inputs: Inputs) -> Expression | None:
+        """One for all its categories, if it has any."""
         level: Expression | None = None
-        array, axes = values.reshape([factor.size for factor in self.factors]), []
-        for axis, factor in enumerate(self.factors):
+        for factor in self.factors:
             if isinstance(factor, CategoryFactor):
                 position = factor.position(inputs)
-                level = position if level is None else level * array.shape[axis] + position
-                axes.append(axis)
-        array = np.moveaxis(array, axes, range(len(axes)))
-        return level, array.reshape(-1, *array.shape[len(axes) :])
+                level = position if level is None else level * factor.size + position
+        return level
 
     def _unless_gap(self, inputs: Inputs, effect: Expression) -> Expression:
         """0 where a number has a gap that training had too, unless another factor is refused."""

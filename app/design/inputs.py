@@ -9,7 +9,7 @@ import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.errors import InvalidError, first_of, suggest
-from app.tables.levels import UNKNOWN, KnownLevels, Levels
+from app.tables.levels import UNKNOWN, KnownLevels, Levels, has_gap
 from app.tables.table import Schema, Table
 
 _USE_AVERAGE = "Set unknown to average to count it as the column's training average."
@@ -37,7 +37,7 @@ class Inputs:
 
     def has_gaps(self, name: str) -> bool:
         if self.schema.by_name[name].type == "category":
-            return None in self.levels_of(name)
+            return has_gap(self.levels_of(name))
         return bool(self.gaps[self.schema.positions[name]])
 
     def select(self, names: Container[str]) -> "Inputs":
@@ -53,7 +53,7 @@ class Inputs:
         gaps = np.isnan(table.numbers)
         if has_gaps := 1 in gaps.tobytes("A"):  # on one row, much quicker than numpy
             self._refuse_new_gaps(gaps & ~self.gaps & np.reshape(strict, (-1, 1)))
-        levels = list(map(KnownLevels.positions, self._known, table.categories))
+        levels = list(map(KnownLevels.positions, self.known, table.categories))
         for at, positions in enumerate(levels):
             new = (positions == UNKNOWN) & strict
             if np.count_nonzero(new):
@@ -64,7 +64,7 @@ class Inputs:
         """Of a training table, which has other columns too."""
         return [
             known.positions(table.category(field.name))
-            for field, known in zip(self.schema.categories, self._known, strict=True)
+            for field, known in zip(self.schema.categories, self.known, strict=True)
         ]
 
     def number_columns(self, table: Table) -> Ints:
@@ -73,7 +73,8 @@ class Inputs:
         return np.array([positions[field.name] for field in self.schema.numbers], np.int64)
 
     @cached_property
-    def _known(self) -> list[KnownLevels]:
+    def known(self) -> list[KnownLevels]:
+        """Of each of `schema.categories`."""
         return list(map(KnownLevels, self.schema.categories, self.levels))
 
     def _refuse_new_gaps(self, new: Bools) -> None:

@@ -1,7 +1,7 @@
 """Makes a formula's features, from the types of its columns and a sample of the training rows."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +13,7 @@ from app.design.formula import Formula, FormulaTerm, Piece
 from app.design.formula.syntax import number_text
 from app.design.formula.tokens import fault
 from app.design.functions import FUNCTIONS, Variable
-from app.design.inputs import Inputs
+from app.design.inputs import Cells, Inputs
 from app.design.partitions import Bins, Distinct, Partition
 from app.design.products import Products
 from app.design.splines import Splines
@@ -22,6 +22,9 @@ from app.tables.names import level_text
 
 SPLINE_TERMS, SPLINE_TERMS_IN_A_PRODUCT, SEASON_HARMONICS = 12, 4, 4
 PRODUCT_SIZE = 0.4  # of a product of curves, beside a curve alone: pairs tend to matter less
+
+_FEW_COMBINATIONS = 5_000  # of levels: up to so many all get slots, which saves finding them
+_MOST_COMBINATIONS = 2**50  # so that a float holds a quarter beside each one's place
 
 _DATE_LEVELS = {
     "month": dict(enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)),  # noqa: SIM905
@@ -44,14 +47,45 @@ def check_types(formula: Formula, inputs: Inputs, text: str) -> None:
             given = "number"
 
 
-def counted_variables(formula: Formula, inputs: Inputs) -> list[Variable]:
-    """The numbers of which `C` makes a category. All their distinct values must be known."""
+@dataclass(frozen=True)
+class Crossing:
+    """A product of categories with so many combinations that only those in the table get slots."""
+
+    term: FormulaTerm
+    of_all: Products = field(compare=False)  # of the term alone, with every combination
+
+    def combinations(self, cells: Cells) -> Floats:
+        """Each row's place among them all."""
+        return self.of_all.expand(cells).levels[0].astype(np.float64)
+
+
+Counted = Variable | Crossing
+
+
+def counted_variables(formula: Formula, inputs: Inputs) -> list[Counted]:
+    """The numbers of which `C` makes a category, and the crossings. All values must be known."""
     pieces = (piece for term in formula.terms for piece in term if piece.kind == "C")
-    return [
+    numbers = [
         variable
         for variable in dict.fromkeys(piece.variable for piece in pieces)
         if inputs.schema.by_name[variable.column].type != "category"
     ]
+    return [*numbers, *_crossings(formula, inputs)]
+
+
+def _crossings(formula: Formula, inputs: Inputs) -> Iterator[Crossing]:
+    """Of the products whose factors' levels are known before any row is."""
+    learner = Learner(inputs, np.empty((0, len(inputs.schema.numbers))), {})
+    for at, term in enumerate(formula.terms):
+        are_known = (
+            piece.kind in (None, "bins")
+            or inputs.schema.by_name[piece.variable.column].type == "category"
+            for piece in term
+        )
+        if len(term) > 1 and all(are_known):
+            feature = learner.feature(term, formula.terms[:at])
+            if feature.is_category and _FEW_COMBINATIONS < feature.size <= _MOST_COMBINATIONS:
+                yield Crossing(term, Products(inputs, [feature]))
 
 
 class Learner:
@@ -62,9 +96,14 @@ class Learner:
     """
 
     def __init__(
-        self, inputs: Inputs, sample: Floats, distinct: Mapping[Variable, Floats], text: str = ""
+        self, inputs: Inputs, sample: Floats, distinct: Mapping[Counted, Floats], text: str = ""
     ) -> None:
         self._inputs, self._sample, self._distinct, self._text = inputs, sample, distinct, text
+        self._met = {
+            each.term: Distinct(places)
+            for each, places in distinct.items()
+            if isinstance(each, Crossing)
+        }
         self._splines: dict[Variable, Splines] = {}
         self._factors: dict[tuple[Piece, bool], Factor] = {}
 
@@ -91,7 +130,7 @@ class Learner:
             if isinstance(factor, CategoryFactor):
                 factor = replace(factor, contrasted=contrasted)
             factors.append(factor)
-        feature = Feature(tuple(factors))
+        feature = Feature(tuple(factors), met=self._met.get(term))
         if len(term) == 1 or not feature.sizes_itself:
             return feature
         multiplier = PRODUCT_SIZE
@@ -104,10 +143,12 @@ class Learner:
 
     def _covers(self, term: FormulaTerm, pieces: frozenset[Piece]) -> bool:
         """Whether the term's slots add up to those of the pieces' product: it only adds levels."""
-        return pieces <= set(term) and all(
-            isinstance(self.factor(piece, alone=False), CategoryFactor)
-            for piece in set(term) - pieces
-        )
+        return pieces <= set(term) and all(self._is_category(piece) for piece in set(term) - pieces)
+
+    def _is_category(self, piece: Piece) -> bool:
+        if piece.kind is None:
+            return isinstance(self.factor(piece, alone=False), CategoryFactor)
+        return piece.kind in ("C", "bins")
 
     def _is_truth(self, piece: Piece) -> bool:
         return piece.is_column and self._type(piece) == "boolean"

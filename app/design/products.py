@@ -19,6 +19,7 @@ from app.design.expansion import Expansion
 from app.design.features import CategoryFactor, Factor, Feature, NumberFactor
 from app.design.functions import Variable
 from app.design.inputs import Cells, Inputs
+from app.design.partitions import Distinct
 from app.tables.levels import UNKNOWN
 
 Item = TypeVar("Item")
@@ -44,7 +45,7 @@ class Products(Expansion):
     def feature_columns(self) -> list[tuple[str, ...]]:
         return [feature.columns for feature in self.features]
 
-    @cached_property
+    @property
     def slot_names(self) -> list[str]:
         return [name for feature in self.features for name in feature.slot_names]
 
@@ -66,11 +67,7 @@ class Products(Expansion):
         references = np.zeros(self.slots, bool)
         for at, feature in enumerate(self.features):
             if len(feature.factors) > 1 and not (penalised and feature.is_category):
-                firsts = feature.references(only_of_two_levels=penalised)
-                by_factor = firsts.reshape([factor.size for factor in feature.factors])
-                moves = [chosen.get(factor.name, 0) for factor in feature.factors]
-                moved = np.roll(by_factor, moves, axis=tuple(range(len(moves))))
-                references[self.owners == at] = moved.ravel()
+                references[self.owners == at] = feature.references(chosen, penalised)
         return references
 
     def select(self, features: Ints) -> "Products":
@@ -169,6 +166,7 @@ class _Plan:
                 self._digits[at, self._category_rows[_identity(factor)]] += worth
                 worth *= factor.size
         self._reads = self._digits > 0
+        self._met = {at: each.met for at, each in enumerate(features) if each.met is not None}
 
     def _atoms_of(self, factor: Factor) -> list[int]:
         if isinstance(factor, CategoryFactor):
@@ -190,6 +188,8 @@ class _Plan:
             positions = np.array([self._positions(f, cells, variables) for f in self._categories])
             unknown = positions == UNKNOWN
             levels = list(np.where(self._reads @ unknown, UNKNOWN, self._digits @ positions))
+            for at, met in self._met.items():
+                levels[at] = _among(met, levels[at])
         with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what overflows
             atoms += [evaluate(variables[which]) for evaluate, which in self._evaluators]
             if len(rows := self._indicator_rows):
@@ -208,6 +208,12 @@ class _Plan:
         x = variables[self._variables[factor.variable]]
         of_a_gap = factor.size - 1 if factor.levels[-1] is None else UNKNOWN
         return np.where(np.isnan(x), of_a_gap, factor.partition.positions(x))
+
+
+def _among(met: Distinct, combinations: Ints) -> Ints:
+    """Each combination's slot: its own if it was met, and else the last."""
+    places = met.positions(combinations.astype(np.float64))
+    return np.where((places == UNKNOWN) & (combinations != UNKNOWN), len(met.values), places)
 
 
 def _identity(factor: CategoryFactor) -> tuple[Variable, object]:

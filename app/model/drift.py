@@ -4,6 +4,7 @@ Each bin's share is tested between the model's sample and the new rows. So `drif
 size of both, and for the number of bins and columns, while `psi` says how large a change is.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from app.contract.documents import ColumnType
 from app.contract.options import PredictOptions, ReadOptions
 from app.errors import ConflictError, InvalidError
 from app.model.bin_names import GAP, bin_names
+from app.model.listing import MANY_LEVELS
 from app.model.model import Model
 from app.model.profile import Profile, count_in_bins, cuts_of
 from app.model.shifts import is_significant, ordered_scores, population_stability, share_scores
@@ -23,7 +25,7 @@ from app.model.sound_rows import predict_sound_rows
 from app.tables import RawTable
 from app.tables.conforming import conform, layout_of
 from app.tables.framing.parts import frame_whole, located
-from app.tables.levels import UNKNOWN, KnownLevels, Levels
+from app.tables.levels import UNKNOWN, KnownLevels, Levels, has_gap
 from app.tables.names import ColumnFinder
 from app.tables.row_faults import RowFaults
 from app.tables.table import Category, Field, Schema, Table
@@ -32,6 +34,7 @@ from app.tables.table import Category, Field, Schema, Table
 # its one sample: whatever is odd in that is odd in every comparison.
 _FALSE_ALARMS = 0.01
 _MOST_LEVELS = 20  # that are named; the others share a bin
+_ROWS_FOR_A_BIN = 20  # of the sample; among very many levels, a rarer one leads by chance
 _MOST_COLUMNS_WITH_BINS = 100
 _ROWS_FOR_A_TERM = 10  # with fewer, the fitted values spread more than new predictions do
 
@@ -118,32 +121,45 @@ def _numbers(own: Schema, profile: Profile, table: Table, chance: float) -> Iter
 
 def _categories(model: Model, profile: Profile, table: Table, chance: float) -> Iterator[_Compared]:
     inputs, start = model.design.expansion.inputs, 0
+    trained = model.document["rows"]["train"]
     for field, levels in zip(inputs.schema.categories, inputs.levels, strict=True):
         then = profile.level_counts[start : start + len(levels) + 1].astype(np.int64)
         start += len(then)
         if field.name in table.schema.by_name:
-            yield _category(field, levels, then, table.category(field.name), chance)
+            yield _category(field, levels, then, trained, table.category(field.name), chance)
 
 
 def _category(
-    field: Field, levels: Levels, then: Ints, column: Category, chance: float
+    field: Field, levels: Levels, then: Ints, trained: int, column: Category, chance: float
 ) -> _Compared:
     """`then` counts each level, and last the levels that only held-out rows had."""
-    if None not in levels:
-        levels, then = (*levels, None), np.insert(then, -1, 0)
+    if not has_gap(levels):
+        then = np.insert(then, -1, 0)
     positions = KnownLevels(field, levels).positions(column)
     is_new = positions == UNKNOWN
-    now: Ints = np.bincount(np.where(is_new, len(levels), positions), minlength=len(then))
-    # Levels are expected to be new as often as one was seen just once (Good 1953).
-    expected = np.append(then[:-1], then[-1] + np.count_nonzero(then[:-1] == 1))
+    places = np.where(is_new, len(then) - 1, positions)
+    places[column.codes < 0] = len(then) - 2
+    is_new &= column.codes >= 0
+    now: Ints = np.bincount(places, minlength=len(then))
+    # Levels are expected to be new as often as one was seen just once (Good 1953). Of those that
+    # the sample has once, the `trained` rows may have more: they have no more than all the levels.
+    lone = min(np.count_nonzero(then[:-1] == 1), math.ceil(then.sum() * len(levels) / trained))
+    expected = np.append(then[:-1], then[-1] + lone)
     scores = share_scores(np.minimum(expected, then.sum()), then.sum(), now, now.sum())
     scores[-1] = max(scores[-1], 0)
     named = np.sort(np.argsort(-then[:-2], kind="stable")[:_MOST_LEVELS])
+    are_many = len(levels) > MANY_LEVELS
+    if are_many:
+        named = named[then[named] >= _ROWS_FOR_A_BIN]
     then, now = _pooled(then, named), _pooled(now, named)
+    unusual = now.copy()
+    if are_many:  # a long tail always brings new levels, which are then as any other
+        usual = min(now[-2], now.sum() * lone // then.sum())
+        unusual[-3:-1] += usual, -usual
     new_codes = Counter(column.codes[is_new].tolist()).most_common(_MOST_LEVELS)
     return _Compared(
         name=field.name,
-        psi=float(population_stability(then, now)),
+        psi=float(population_stability(then, unusual)),
         drifted=bool(is_significant(scores, chance)),
         then=then,
         now=now,

@@ -33,6 +33,7 @@ class Path:
     terms: list[str]
     coefficients: Floats  # (terms, alphas), or (outputs, terms, alphas)
     deviations: Floats  # each term's standard deviation, which turns a coefficient into an effect
+    left_out: int = 0  # how many more terms a large model has there, all of them levels
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,21 @@ class Model:
     intervals: Intervals | None = None
     profile: Profile | None = None  # a model of format 1 has none
     several: Several | None = None  # `coefficients` and `baseline` are then the shown output's
+    has_term: Bools | None = None  # of each slot of a large model; see `listing`
 
     @property
     def id(self) -> str:
         return self.document["id"]
+
+    @property
+    def is_large(self) -> bool:
+        """If so, its stored `document` is abridged, and going through its terms takes a helper."""
+        return self.has_term is not None
+
+    def prepare(self) -> None:
+        """Does now what the first prediction would do for every level."""
+        for predictor in self._effective.predictors:
+            _ = predictor.level_effects
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -37,7 +37,7 @@ class Predictor:
         names: dict[frozenset[str], str] = {}
         features: dict[str, list[int]] = {}
         expansion = self.design.expansion
-        for at in dict.fromkeys(expansion.owners.tolist()):
+        for at in np.argsort(expansion.are_categories, kind="stable").tolist():
             columns = expansion.feature_columns[at]
             features.setdefault(names.setdefault(frozenset(columns), ":".join(columns)), []).append(
                 at

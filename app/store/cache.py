@@ -29,6 +29,8 @@ class LoadedModel(NamedTuple):
     def of(cls, model_id: str, file: bytes) -> "LoadedModel":
         """Checks and loads a file."""
         model = checked_model(model_id, file)
+        if model.is_large:
+            model.prepare()
         document_bytes = _BYTES_PER_JSON_BYTE * len(to_json(model.document))
         return cls(model, file, 2 * len(file) + document_bytes + _BYTES_PER_MODEL)
 

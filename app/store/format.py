@@ -7,6 +7,7 @@ All but the arrays is JSON text, which joblib's pure-Python pickler takes in one
 import hashlib
 import io
 import time
+from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
@@ -21,10 +22,12 @@ from app.design.inputs import Inputs
 from app.design.products import Products
 from app.errors import ConflictError
 from app.model.intervals import EmpiricalIntervals, Intervals, RateIntervals, StudentIntervals
+from app.model.listing import abridged
 from app.model.model import Model, Path, Sample, Several
 from app.model.profile import Profile
 from app.model.response_kinds import response_of
 from app.store.features import features_from_plain, features_to_plain
+from app.store.levels import LevelPacker, levels_from_plain
 from app.store.plain_data import load_plain_data
 from app.store.records import Entry
 from app.store.summaries import entry_of
@@ -56,10 +59,12 @@ def unpack(model_id: str, content: bytes) -> Model:
         data = _from_format_1(data)
     text = orjson.loads(data["text"])
     schema = Schema(tuple(_field(field) for field in text["fields"]))
-    inputs = Inputs(schema, tuple(map(tuple, text["levels"])), data["gaps"])
+    levels_of = partial(levels_from_plain, arrays=data.get("packed_levels", ()))
+    inputs = Inputs(schema, tuple(map(levels_of, text["levels"])), data["gaps"])
     expansion: Expansion = PlainColumns(inputs)
     if "features" in text:
-        expansion = Products(inputs, features_from_plain(text["features"], data["learnt"]))
+        features = features_from_plain(text["features"], data["learnt"], inputs, levels_of)
+        expansion = Products(inputs, features)
     intervals = data["intervals"]
     exposure = _field(text["exposure"]) if "exposure" in text else None
     return Model(
@@ -73,6 +78,7 @@ def unpack(model_id: str, content: bytes) -> Model:
         intervals=intervals and _INTERVALS[intervals.pop("kind")](**intervals),
         profile=Profile(**data["profile"]) if data.get("profile") else None,
         several=data.get("several") and Several(**data["several"]),
+        has_term=data.get("has_term"),
     )
 
 
@@ -89,9 +95,11 @@ def damaged(model_id: str, fault: str) -> ConflictError:
 
 def _plain(model: Model) -> dict[str, Any]:
     design, path, intervals = model.design, model.path, model.intervals
+    packer = LevelPacker(model.is_large)
+    categories = zip(design.schema.categories, design.expansion.inputs.levels, strict=True)
     text: dict[str, Any] = {
         "fields": [field._asdict() for field in design.schema.fields],
-        "levels": design.expansion.inputs.levels,
+        "levels": [packer.stored(levels, field.folds_levels) for field, levels in categories],
         "target": model.response.field._asdict(),
         "path_terms": path and path.terms,
     }
@@ -99,13 +107,17 @@ def _plain(model: Model) -> dict[str, Any]:
         text["exposure"] = model.response.exposure._asdict()
     learnt: list[dict[str, Any]] = []
     if isinstance(design.expansion, Products):
-        text["features"], learnt = features_to_plain(design.expansion.features)
+        text["features"], learnt = features_to_plain(design.expansion.features, packer)
     kind = next((name for name, kind in _INTERVALS.items() if type(intervals) is kind), None)
     return {
-        "document": to_json(model.document).decode(),
+        "document": to_json(
+            abridged(model.document) if model.is_large else model.document
+        ).decode(),
         "text": to_json(text).decode(),
         "gaps": design.expansion.inputs.gaps,
         "learnt": learnt,
+        "packed_levels": packer.arrays,
+        "has_term": model.has_term,
         "means": design.means,
         "coefficients": model.coefficients,
         "baseline": float(model.baseline),

@@ -1,7 +1,7 @@
 """What workers do. Each task goes from bytes to bytes, and touches no store."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,8 +10,9 @@ from app.contract.json_text import to_json
 from app.contract.options import CvOptions, FitOptions
 from app.contract.options.like import Record
 from app.errors import InvalidError
+from app.model.listing import shown_document
 from app.report.exports import ExportFormat, export_model
-from app.report.plots import PictureFormat, Plot, plot_picture
+from app.report.plots import PictureFormat, Plot, PlotKind, plot_numbers, plot_picture
 from app.store.format import Packed, pack
 from app.tables import RawTable, open_source
 from app.workers.helpers import Answer, FindModel
@@ -91,6 +92,24 @@ def check_source(source: str | None, has_table: bool, settings: FitSettings) -> 
     elif settings.data_root is None:
         detail = "This server reads no source. Send the table, or set RIDGELINE_DATA_ROOT."
         raise InvalidError("source_disabled", detail, "source")
+
+
+def document(find_model: FindModel, model_id: str, full_access: bool) -> Answer:
+    """A large model's document."""
+    return Answer(to_json(shown_document(find_model(model_id), full_access)))
+
+
+def plot(
+    find_model: FindModel,
+    model_id: str,
+    kind: PlotKind,
+    columns: Sequence[str],
+    output: str | None,
+    format: PictureFormat | None,
+) -> Answer:
+    """A large model's plot: its picture, or without a `format` its numbers."""
+    numbers = plot_numbers(find_model(model_id).showing(output), kind, columns)
+    return Answer(to_json(numbers) if format is None else plot_picture(numbers, format))
 
 
 def path(find_model: FindModel, model_id: str) -> Answer:

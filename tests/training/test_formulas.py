@@ -268,7 +268,7 @@ def test_a_fault_in_a_formula_is_pointed_at(api, formula, words):
 
 def test_a_formula_that_expands_too_far_is_refused(api):
     assert (
-        "5,000" in api.refusal("/fit", TABLE, 413, target=None, formula="y ~ C(a):C(b)")["detail"]
+        "5,000" in api.refusal("/fit", TABLE, 413, target=None, formula="y ~ C(a):C(b):k")["detail"]
     )
     assert api.refusal("/fit", TABLE, formula="y ~ a")["code"] == "conflicting_options"
 

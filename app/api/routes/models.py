@@ -1,17 +1,17 @@
 """`/models`: listing, reading, scoring and deleting."""
 
-from typing import Annotated, NotRequired
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
-from typing_extensions import TypedDict
 
 from app.api.answers import Reference, TheService, helper_answer, json_answer
 from app.api.openapi import takes_query
 from app.api.transport.uploads import query_pairs
-from app.contract.documents import ColumnDocument, ModelDocument, PathDocument
+from app.contract.documents import ModelDocument, PathDocument
 from app.contract.options.pairs import parse_pairs
 from app.contract.options.training import Name
+from app.model.listing import ModelFeatures, shown_document
 from app.store.records import ModelPage
 from app.workers import tasks
 
@@ -30,14 +30,6 @@ class ListOptions(BaseModel):
     )
 
 
-class ModelFeatures(TypedDict):
-    """What a key that may only predict sees of a model."""
-
-    id: str
-    features: list[ColumnDocument]
-    exposure: NotRequired[str]  # a column that a row needs too
-
-
 @router.get("/models", response_model=ModelPage, openapi_extra=takes_query(ListOptions))
 async def list_models(request: Request, service: TheService) -> Response:
     """The stored models, newest first."""
@@ -49,12 +41,9 @@ async def list_models(request: Request, service: TheService) -> Response:
 async def get_model(id: Reference, request: Request, service: TheService) -> Response:
     """The document that the fit returned."""
     model = await service.model(id)
-    if request.scope["full_access"]:
-        return json_answer(model.document)
-    seen = ModelFeatures(id=model.id, features=model.document["features"])
-    if exposure := model.document["params"].get("exposure"):
-        seen["exposure"] = exposure
-    return json_answer(seen)
+    if model.is_large:
+        return await helper_answer(request, tasks.document, model.id, request.scope["full_access"])
+    return json_answer(shown_document(model, request.scope["full_access"]))
 
 
 @router.delete("/models/{id}", status_code=204)

@@ -1,5 +1,6 @@
 """A model's plots and exports."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -33,10 +34,18 @@ def answers_with(*media_types: str) -> dict[str, Any]:
 
 @router.get("/models/{id}/plots/{kind}.json", response_model=Plot)
 async def get_plot_numbers(
-    id: Reference, kind: PlotKind, service: TheService, column: Columns = (), output: Output = None
+    id: Reference,
+    kind: PlotKind,
+    request: Request,
+    service: TheService,
+    column: Columns = (),
+    output: Output = None,
 ) -> Response:
     """The numbers that a plot is drawn from."""
-    return json_answer(plot_numbers((await service.model(id)).showing(output), kind, column))
+    model = await service.model(id)
+    if model.is_large:
+        return await helper_answer(request, tasks.plot, model.id, kind, column, output, None)
+    return json_answer(plot_numbers(model.showing(output), kind, column))
 
 
 @router.get("/models/{id}/plots/{kind}.{format}", **answers_with(*PICTURE_TYPES.values()))
@@ -50,10 +59,11 @@ async def get_plot(
     output: Output = None,
 ) -> Response:
     """A plot as a picture. Only cross-validated models have `cv` and `path`."""
-    plot = plot_numbers((await service.model(id)).showing(output), kind, column)
-    return await helper_answer(
-        request, tasks.draw, plot, format, media_type=PICTURE_TYPES[format], headers=INERT
-    )
+    model = await service.model(id)
+    answer = partial(helper_answer, request, media_type=PICTURE_TYPES[format], headers=INERT)
+    if model.is_large:
+        return await answer(tasks.plot, model.id, kind, column, output, format)
+    return await answer(tasks.draw, plot_numbers(model.showing(output), kind, column), format)
 
 
 @router.get("/models/{id}/export", **answers_with(*(it.media_type for it in EXPORTS.values())))

@@ -81,6 +81,17 @@ export function numbers(title, valueOf, format = number) {
   return { title, cell: (row) => format(valueOf(row)), numeric: true };
 }
 
+/** The first items, at `most` so many, whose text holds the `search` in any letter case. */
+export function matches(items, search, most, textOf = (item) => item) {
+  const wanted = search.trim().toLowerCase();
+  const found = [];
+  for (const item of items) {
+    if (textOf(item).toLowerCase().includes(wanted)) found.push(item);
+    if (found.length === most) break;
+  }
+  return found;
+}
+
 const ROWS_AT_FIRST = 60;
 
 /** A table that holds back the rest of a long list until `owner.showsAll`. */

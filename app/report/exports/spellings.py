@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from app.design.expression import Lookup
 from app.errors import InvalidError
-from app.tables.levels import fold
+from app.tables.levels import fold_all
 from app.tables.names import TRUTHS, level_text, tidy
 from app.tables.table import Field
 from app.tables.types.dates import ISO, parse_moment
@@ -59,8 +59,8 @@ def _variants(level: str) -> list[str]:
     forms = [level, stem, f"{stem}.", stem.replace(" ", ""), stem.translate(_TO_FULL_WIDTH)]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     candidates = dict.fromkeys(in_case(form) for form in forms for in_case in cases)
-    folded = fold(level)
-    return [text for text in candidates if fold(text) == folded]
+    folds = fold_all(candidates)  # of which the first is the level's own
+    return [text for text, folded in zip(candidates, folds, strict=True) if folded == folds[0]]
 
 
 def na_texts(field: Field) -> list[str]:

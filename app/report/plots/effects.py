@@ -158,7 +158,7 @@ def _commonest_first(predictor: Predictor, name: str) -> Values:
         if feature.columns == (name,) and len(feature.factors) == 1:
             shares = predictor.design.means[expansion.owners == at]
             order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-            return [expansion.inputs.levels_of(name)[place] for place in order]
+            return list(map(list(expansion.inputs.levels_of(name)).__getitem__, order.tolist()))
     return expansion.inputs.levels_of(name)
 
 

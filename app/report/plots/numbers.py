@@ -36,6 +36,7 @@ def plot_numbers(model: Model, kind: PlotKind, columns: Sequence[str] = ()) -> P
 
 def _coefficients(model: Model) -> CoefficientsPlot:
     effects = {entry["term"]: entry["effect"] for entry in model.document["importance"]}
+    unranked = 0 if model.has_term is None else int(model.has_term.sum()) - len(effects)
     expansion, curves = model.design.expansion, {}
     for at, feature in enumerate(() if isinstance(expansion, PlainColumns) else expansion.features):
         if any(isinstance(each, NumberFactor) and each.basis for each in feature.factors):
@@ -50,7 +51,7 @@ def _coefficients(model: Model) -> CoefficientsPlot:
         "terms": largest,
         "effects": [effects[term] for term in largest],
         "curves": [term for term in largest if term in curves],
-        "total_terms": len(effects),
+        "total_terms": len(effects) + unranked,
     }
 
 
@@ -83,7 +84,7 @@ def _path(model: Model) -> PathPlot:
         "alphas": path.alphas.tolist(),
         "terms": [path.terms[at] for at in largest],
         "effects": effects[largest].tolist(),
-        "total_terms": len(path.terms),
+        "total_terms": len(path.terms) + path.left_out,
         "chosen_alpha": model.document["params"]["alpha"],
     }
 

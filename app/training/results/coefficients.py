@@ -1,15 +1,18 @@
 """A solution in the user's own names and units."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.contract.documents import ColumnDocument
 from app.design.encoding import Design
 from app.design.expansion import PlainColumns
 from app.design.inputs import Inputs
+from app.design.term_names import term_names, term_slots
+from app.model.listing import FEW_LEVELS, is_large
 from app.model.model import Path
 from app.training.fit.problem import Problem
 
@@ -41,39 +44,45 @@ class Translation:
         """With the levels and gaps that the training rows had."""
         layout, means = self.problem.data.layout, self.problem.terms.means
         expansion, inputs = layout.expansion, layout.expansion.inputs
-        levels = dict(
-            zip((field.name for field in inputs.schema.categories), inputs.levels, strict=True)
-        )
-        categories = np.flatnonzero(expansion.are_categories).tolist()
-        for at, slots in zip(categories, layout.category_slots, strict=True):
-            column, *others = expansion.feature_columns[at]
-            if not others and column in levels and len(levels[column]) == len(means[slots]):
-                shares = zip(levels[column], means[slots], strict=True)
-                levels[column] = tuple(level for level, share in shares if share)
         gaps = inputs.gaps
         if isinstance(expansion, PlainColumns):
             gaps = np.zeros(layout.numbers, bool)
             gaps[layout.flagged] = means[layout.flags] > 0
-        return replace(inputs, levels=tuple(levels.values()), gaps=gaps)
+        return replace(inputs, levels=expansion.seen_levels(means[layout.of_expansion]), gaps=gaps)
 
     @cached_property
-    def names(self) -> dict[str, int]:
-        """Each term's slot by its name, in the order of the features."""
-        layout, declared = self.problem.data.layout, self.problem.terms.declared.tolist()
-        expansion, names = layout.expansion, {}
-        columns = expansion.inputs.schema.by_name
-        slots = layout.of_expansion[expansion.slots_by_feature].tolist()
-        for name, slot in zip(expansion.slot_names, slots, strict=True):
-            if declared[slot]:
-                # A column may be named a=b, like a level of another.
-                while name in names or (slot >= layout.width and name in columns):
-                    name += "'"
-                names[name] = slot
-        return names
+    def has_term(self) -> Bools:
+        """Whether each of the `stored` slots has one."""
+        return self.problem.terms.declared[self.stored]
+
+    @cached_property
+    def term_names(self) -> list[str]:
+        """In the order of the features."""
+        return term_names(self.design.expansion, self.has_term)
 
     @cached_property
     def named(self) -> Ints:
-        return np.fromiter(self.names.values(), np.int64)
+        """The slot of each of the `term_names`."""
+        return self.stored[term_slots(self.design.expansion, self.has_term)]
+
+    @cached_property
+    def names(self) -> dict[str, int]:
+        """Each term's slot by its name."""
+        return dict(zip(self.term_names, self.named.tolist(), strict=True))
+
+    @cached_property
+    def is_large(self) -> bool:
+        return is_large(self.design.expansion)
+
+    def leading(self, sizes: Floats) -> Bools:
+        """Of the `named` terms of these sizes: all, but of a large model's levels the largest."""
+        is_level = self.named >= self.problem.data.layout.width
+        levels = np.flatnonzero(is_level)
+        if not self.is_large or len(levels) <= FEW_LEVELS:
+            return np.ones(len(sizes), bool)
+        leading = ~is_level
+        leading[levels[np.argpartition(-sizes[levels], FEW_LEVELS)[:FEW_LEVELS]]] = True
+        return leading
 
     def columns(self) -> list[ColumnDocument]:
         """The columns that the model reads, as its document lists them."""
@@ -87,18 +96,29 @@ class Translation:
             documents.append(document)
         return documents
 
-    def slopes(self, thetas: Floats) -> Floats:
-        """Of every slot, in the units sent. Dividing by a scale must not step over a bound."""
-        if thetas.ndim > 2:
-            return np.array(list(map(self.slopes, thetas)))
-        terms, as_sent = self.problem.terms, self.problem.setting.penalty
-        low, high = as_sent.low, as_sent.high
-        slopes = np.zeros((len(thetas), len(low)))
-        slopes[:, terms.slots] = thetas[:, 1:] / terms.scale
-        for bound, scaled in ((low, self.problem.penalty.low), (high, self.problem.penalty.high)):
-            rows, at = np.nonzero(thetas[:, 1:] == scaled)
-            slopes[rows, terms.slots[at]] = bound[terms.slots[at]]
-        return np.where(terms.declared, np.clip(slopes, low, high), 0.0) + 0.0
+    def slopes(self, thetas: Floats, slots: Ints | slice = slice(None)) -> Floats:
+        """Of the `slots`, in the units sent. Dividing by a scale must not step over a bound."""
+        terms, as_sent, scaled = (
+            self.problem.terms,
+            self.problem.setting.penalty,
+            self.problem.penalty,
+        )
+        own = self._term_of_slot[slots]
+        varying = np.flatnonzero(own >= 0)
+        own, low, high = own[varying], as_sent.low[slots], as_sent.high[slots]
+        values = thetas[..., 1 + own]
+        unscaled = np.where(values == scaled.low[own], low[varying], values / terms.scale[own])
+        slopes = np.zeros((*thetas.shape[:-1], len(low)))
+        slopes[..., varying] = np.where(values == scaled.high[own], high[varying], unscaled)
+        return np.where(terms.declared[slots], np.clip(slopes, low, high), 0.0) + 0.0
+
+    @cached_property
+    def _term_of_slot(self) -> Ints:
+        """Or -1, for a slot that does not vary."""
+        terms = self.problem.terms
+        own = np.full(len(terms.declared), -1)
+        own[terms.slots] = np.arange(len(terms.slots))
+        return own
 
     def baseline(self, theta: Floats, slopes: Floats) -> float:
         """The prediction at the stored means, which are the true ones rounded."""
@@ -112,10 +132,25 @@ class Translation:
         has_one = self.problem.setting.intercept
         return float(baseline - slopes @ self.problem.terms.means_as_sent) if has_one else 0.0
 
-    def path(self, alphas: Floats, slopes: Floats) -> Path:
-        """From the `slopes`, (alphas, slots) or (alphas, outputs, slots)."""
-        used = np.asarray(slopes.any(axis=tuple(range(slopes.ndim - 1))))[self.named]
-        names = [name for name, kept in zip(self.names, used.tolist(), strict=True) if kept]
-        slots = self.named[used]
-        by_term = np.ascontiguousarray(np.moveaxis(slopes[..., slots], 0, -1))
-        return Path(alphas, names, by_term, self.problem.terms.deviations[slots])
+    def path(self, alphas: Floats, thetas: Floats, exact: Mapping[int, Floats]) -> Path:
+        """From the `thetas` at each alpha, unless its place has `exact` slopes of every slot."""
+        deviations = self.problem.terms.deviations
+        # Slopes rise with thetas, so the extremes show each term's reach without a copy of all.
+        others = tuple(range(thetas.ndim - 1))
+        extremes = self.slopes(np.array([thetas.min(axis=others), thetas.max(axis=others)]))
+        peaks = np.abs(np.vstack([extremes, *exact.values()])).max(axis=0)
+        is_leading = self.leading((peaks * deviations)[self.named])
+        is_used = peaks[self.named] > 0
+        places = np.flatnonzero(is_leading & is_used)
+        slopes = self.slopes(thetas, self.named[places])
+        for at, own in exact.items():
+            slopes[at] = own[..., self.named[places]]
+        still_used = np.asarray(slopes.any(axis=others))
+        places = places[still_used]
+        return Path(
+            alphas=alphas,
+            terms=[self.term_names[at] for at in places.tolist()],
+            coefficients=np.ascontiguousarray(np.moveaxis(slopes[..., still_used], 0, -1)),
+            deviations=deviations[self.named[places]],
+            left_out=int(np.count_nonzero(is_used & ~is_leading)),
+        )

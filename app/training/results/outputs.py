@@ -6,8 +6,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.contract.documents import Importance, Output
-from app.design.links import INVERSE_LINKS
-from app.model.metrics import defined
+from app.model.listing import multipliers
 from app.training.fit.final import Fit
 from app.training.results.coefficients import Translation
 from app.training.results.covariance import Covariance
@@ -28,7 +27,7 @@ def describe(fit: Fit, translation: Translation, covariances: list[Covariance]) 
     thetas = np.atleast_2d(fit.theta)
     slopes = translation.slopes(thetas)
     baselines = list(map(translation.baseline, thetas, slopes))
-    outputs = []
+    names, outputs = translation.term_names, []
     for at, name in enumerate(fit.response.output_names or [""]):
         intercept, named = (
             translation.intercept(baselines[at], slopes[at]),
@@ -37,21 +36,21 @@ def describe(fit: Fit, translation: Translation, covariances: list[Covariance]) 
         output: Output = {
             "name": name,
             "intercept": intercept,
-            "coefficients": dict(zip(translation.names, named.tolist(), strict=True)),
+            "coefficients": dict(zip(names, named.tolist(), strict=True)),
             "importance": _importance(translation, slopes[at]),
             "inference": None,
         }
         if covariances:
             output["inference"] = inference(translation, covariances[at], intercept, slopes[at])
         if fit.request.family.link != "identity":
-            multipliers = map(defined, INVERSE_LINKS["log"](named).tolist())
-            output["multipliers"] = dict(zip(translation.names, multipliers, strict=True))
+            output["multipliers"] = dict(zip(names, multipliers(named), strict=True))
         outputs.append(output)
     return Described(slopes, np.array(baselines), outputs)
 
 
 def _importance(translation: Translation, slopes: Floats) -> list[Importance]:
     effects = (slopes * translation.problem.terms.deviations)[translation.named]
-    names, values = list(translation.names), effects.tolist()
-    order = np.argsort(-np.abs(effects), kind="stable").tolist()
-    return [{"term": names[at], "effect": values[at]} for at in order]
+    leading = np.flatnonzero(translation.leading(np.abs(effects)))
+    order = leading[np.argsort(-np.abs(effects[leading]), kind="stable")]
+    pairs = zip(order.tolist(), effects[order].tolist(), strict=True)
+    return [{"term": translation.term_names[at], "effect": effect} for at, effect in pairs]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def with_profile(model: Model, statistics: TableStatistics) -> Model:
     level_counts: list[int] = []
     for field, levels in zip(inputs.schema.categories, inputs.levels, strict=True):
         rows = Counter(sample.levels[positions[field.name]].tolist())
-        known = [rows[level] for level in levels]
+        known = list(map(rows.get, levels, repeat(0)))
         level_counts += [*known, rows.total() - sum(known)]
     cuts = cuts_of(sample.numbers)
     profile = Profile(

@@ -139,6 +139,7 @@ def build_model(outcome: Outcome, provenance: Provenance, options: TrainOptions)
         path=_path(outcome.whole, search.winner, translation, described.slopes) if search else None,
         intervals=choose_intervals(fit, translation, covariance, out_of_fold, test, options),
         several=several,
+        has_term=translation.has_term if translation.is_large else None,
     )
     model = replace(model, sample=_with_columns(model, provenance))
     return with_profile(model, provenance.statistics)
@@ -180,10 +181,8 @@ def _path(whole: Problems, choice: Choice, final: Translation, slopes: Floats) -
     candidate = choice.trial.candidate
     problem = whole.get(candidate.penalised)
     translation = final if problem is final.problem else Translation(problem)
-    along = translation.slopes(choice.trial.thetas)
-    if translation is final:
-        along[choice.chosen] = slopes
-    return translation.path(candidate.alphas, along)
+    exact = {choice.chosen: slopes} if translation is final else {}
+    return translation.path(candidate.alphas, choice.trial.thetas, exact)
 
 
 def _sample(fit: Fit, response: Response) -> Sample:

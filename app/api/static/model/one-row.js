@@ -5,12 +5,14 @@ import { h } from "../dom.js";
 import { digitsFor, number, percent, range, signed } from "../format.js";
 import { problemOf, warningList } from "../problems.js";
 import { run } from "../state.js";
-import { card, div, field, note, numbers, select, table } from "../widgets.js";
+import { card, div, field, matches, note, numbers, select, table } from "../widgets.js";
 import { snippets } from "./snippets.js";
 
 const COVERAGE = 0.9;
 const DIGITS_WITHOUT_INTERVAL = 6;
 const MOST_CONTRIBUTIONS = 12;
+const MOST_CHOICES = 1000; // among more levels, one is typed
+const MOST_SUGGESTIONS = 50;
 
 /** The columns that a row may give. */
 function inputsOf(model) {
@@ -91,6 +93,7 @@ function inputField(row, { name, type, levels }, id) {
       ),
     ];
   }
+  if (levels?.length > MOST_CHOICES) return levelField(name, levels, { id, ...bind("value") });
   const choices = ["", ...(type === "boolean" ? ["true", "false"] : levels)];
   return field(
     name,
@@ -99,6 +102,16 @@ function inputField(row, { name, type, levels }, id) {
       { id, ...bind("value") },
     ),
   );
+}
+
+/** Suggests the levels that hold what has been typed. */
+function levelField(name, levels, attributes) {
+  const list = `${attributes.id}-levels`;
+  const suggested = matches(levels, attributes.value, MOST_SUGGESTIONS);
+  const options = suggested.map((value) => h("option", { value }));
+  const input = h("input", { ...attributes, list, autocomplete: "off" });
+  const hint = `Type one of ${number(levels.length)} levels. Any other counts as the average.`;
+  return [field(name, input, hint), h("datalist", { id: list }, options)];
 }
 
 function result(shown) {

@@ -3,7 +3,7 @@
 import * as api from "../api.js";
 import { newTask, run, state } from "../state.js";
 import { loadAliases } from "./aliases.js";
-import { effectSubjects } from "./terms.js";
+import { effectSubjects, termRows } from "./terms.js";
 
 const EFFECTS_AT_FIRST = 3;
 
@@ -17,6 +17,9 @@ export function openModel(reference) {
     plots: [],
     output: null, // of several classes or quantiles, the one that is plotted
     subjects: [], // the columns and pairs that have an effect plot
+    terms: [], // the rows of their table
+    termSearch: "",
+    savingTerms: newTask(),
     showsAll: false, // of the terms
     row: { typed: new Map(), task: newTask(), request: null, answer: null, copied: null },
     file: null, // a table to use the model on: see new-table.js
@@ -31,6 +34,7 @@ export function openModel(reference) {
       shown.model = model;
       if (mayOnlyPredict(model)) return;
       loadAliases(shown);
+      shown.terms = termRows(model);
       shown.subjects = effectSubjects(model);
       shown.output = model.shown_output ?? null;
       loadPlots(shown);

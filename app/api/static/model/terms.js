@@ -1,10 +1,15 @@
 // The table of a model's terms, with their standard errors, multipliers and reference levels.
 
-import { digitsFor, number, pValue, range, signed } from "../format.js";
-import { card, longTable, note, numbers } from "../widgets.js";
+import * as api from "../api.js";
+import { download, h } from "../dom.js";
+import { digitsFor, number, pValue, quoted, range, signed } from "../format.js";
+import { problemOf } from "../problems.js";
+import { run } from "../state.js";
+import { bound, button, card, div, field, longTable, matches, note, numbers } from "../widgets.js";
 
 const CURVE_PIECE = /(?<=\))\[\d+\]/g; // as in spline(x)[2]
 const TERMS_RANKED = 100; // the columns of later terms are listed in the table's order
+const MOST_ROWS = 1000; // among more terms, one is found by searching
 const STANDARD_ERRORS = { classical: "classical", robust: "robust", clustered: "clustered by" };
 
 /** The columns that a term such as `log(area):town=Salem` is made of. */
@@ -42,8 +47,9 @@ function referenceLevels({ features, coefficients }) {
 }
 
 /** A row for each term, the largest effect first. The pieces of a curve share one. */
-function termRows(model) {
+export function termRows(model) {
   const effects = new Map(model.importance.map(({ term, effect }) => [term, effect]));
+  const omitted = new Set(model.inference?.omitted);
   const rows = new Map();
   for (const term of new Set([...effects.keys(), ...Object.keys(model.coefficients)])) {
     const curve = term.replace(CURVE_PIECE, "");
@@ -55,13 +61,14 @@ function termRows(model) {
       term,
       coefficient: model.coefficients[term],
       multiplier: model.multipliers?.[term],
-      effect: effects.get(term) ?? 0,
+      effect: effects.get(term), // of very many levels, only the leading ones have one
       estimate: model.inference?.coefficients[term],
-      remark: model.inference?.omitted?.includes(term) && "cannot be estimated",
+      remark: omitted.has(term) && "cannot be estimated",
     });
   }
   const intercept = {
     term: "Intercept",
+    isIntercept: true,
     coefficient: model.intercept,
     estimate: model.inference?.intercept,
   };
@@ -71,6 +78,24 @@ function termRows(model) {
 
 function coefficientOf({ remark, coefficient, estimate }) {
   return remark || number(coefficient, digitsFor(estimate?.lower, estimate?.upper));
+}
+
+/** All the terms, or of very many the first that match a search. */
+function termsTable(shown, columns) {
+  const { model, terms, savingTerms } = shown;
+  if (terms.length <= MOST_ROWS) return longTable("Coefficients", columns, terms, shown);
+  const found = matches(terms, shown.termSearch, MOST_ROWS, (row) => row.term);
+  const save = (file) => download(file, `${model.id}.csv`);
+  const onclick = () => run(savingTerms, () => api.exportModel(model.id, "csv"), save);
+  const search = h("input", { type: "search", ...bound(shown, "termSearch") });
+  const hint = `Of ${number(terms.length)}, the first ${number(MOST_ROWS)} that match are listed.`;
+  return div(
+    "stack",
+    div("narrow", field("Find a term", search, hint)),
+    longTable("Coefficients", columns, found, shown),
+    div("row", button("Download all terms", onclick)),
+    problemOf(savingTerms),
+  );
 }
 
 export function termsCard(shown) {
@@ -92,7 +117,7 @@ export function termsCard(shown) {
   const errors = [STANDARD_ERRORS[inference?.se], inference?.cluster].filter(Boolean).join(" ");
   return card(
     "Coefficients",
-    longTable("Coefficients", columns, termRows(model), shown),
+    termsTable(shown, columns),
     note(
       "A coefficient is per unit of its term; an effect, per standard deviation. ",
       model.params.transform &&
@@ -100,6 +125,8 @@ export function termsCard(shown) {
       multipliers &&
         `One unit more multiplies the ${model.classes ? "odds" : "prediction"} as shown. `,
       errors && `The standard errors are ${errors}. `,
+      inference?.absorbed?.length > 0 &&
+        `The intercept and the levels of ${inference.absorbed.map(quoted).join(", ")} have none. `,
       model.params.alpha > 0 && "For standard errors and p-values, train with no penalty.",
     ),
   );
@@ -108,14 +135,13 @@ export function termsCard(shown) {
 /** With several classes or quantiles, each has a column of coefficients. */
 function outputsCard(shown) {
   const { model } = shown;
-  const rows = termRows(model);
   function column(output) {
     function cell(row) {
-      if (row === rows.at(-1)) return number(output.intercept);
+      if (row.isIntercept) return number(output.intercept);
       return row.remark || number(output.coefficients[row.term]);
     }
     return { title: String(output.name), cell, numeric: true };
   }
   const columns = [{ title: "Term", cell: (row) => row.term }, ...model.outputs.map(column)];
-  return card("Coefficients", longTable("Coefficients", columns, rows, shown));
+  return card("Coefficients", termsTable(shown, columns));
 }
