@@ -11,9 +11,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _ARITHMETIC = {"reassoc", "contract", "nsz"}
 
 
-def compiled(arguments: str | None = None) -> Callable[[Function], Function]:
+def compiled(arguments: str | tuple[Any, ...] | None = None) -> Callable[[Function], Function]:
     """With `arguments`, compiles at import, so that no request can meet a new signature."""
-    signature = arguments and f"({arguments},)"
+    signature = f"({arguments},)" if isinstance(arguments, str) else arguments
     decorator = numba.njit(
         signature, cache=True, nogil=True, fastmath=_ARITHMETIC, error_model="numpy"
     )

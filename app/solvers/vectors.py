@@ -22,6 +22,13 @@ def add_multiple(target: Floats, amount: float, source: Floats) -> None:
         target[i] += amount * source[i]
 
 
+@compiled()
+def assign(target: Floats, source: Floats) -> None:
+    """target[: len(source)] = source, which compiles and runs faster than a slice's assignment."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
 def times_matrix(vectors: Floats, matrix: Floats) -> Floats:
     """(…, n) by (n, m) in one product, where numpy would make one for each leading place."""
     if vectors.ndim <= 2:

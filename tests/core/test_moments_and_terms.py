@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from app.contract.options import CvOptions
-from app.solvers.newton import steps
+from app.solvers.newton import paths
 from app.tables import open_file
 from app.training.data.moments import measure
 from app.training.data.prepare import plain_dataset
@@ -85,7 +85,7 @@ def test_a_fold_whose_solver_stops_at_its_limit_is_reported(monkeypatch):
     options = CvOptions(target="y", model="logistic", alphas=[1e9, 1e-3], folds=3)
     table = numbers(0, 60, 15).assign(y=[0, 1] * 30)
     assert warning(train(loader(table, options), options).document, "not_converged") is None
-    monkeypatch.setattr(steps, "_MAX_STEPS", 3)
+    monkeypatch.setattr(paths, "_MAX_STEPS", 3)
     model = train(loader(table, options), options).document
     assert model["solver"]["converged"]
     assert "folds" in warning(model, "not_converged")["message"]

@@ -6,11 +6,11 @@ from pytest import approx
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 from app.solvers.losses import Logistic, Tweedie
-from app.solvers.newton import steps
+from app.solvers.newton import paths
 from app.solvers.newton.dense import DenseOperator
 from app.solvers.newton.driver import newton_paths
+from app.solvers.newton.paths import NewtonTask
 from app.solvers.newton.separation import endless_direction
-from app.solvers.newton.steps import NewtonTask
 from app.solvers.newton.wide import wide_newton_path
 from app.solvers.penalty import Penalty
 
@@ -106,5 +106,5 @@ def test_a_group_whose_counts_are_all_zero_is_separated(others):
     ("shape", "l1"), [((200, 6), 1.0), ((30, 120), 1.0), ((30, 120), 0.0)], ids=str
 )
 def test_it_says_when_it_stops_at_its_limit(monkeypatch, shape, l1):
-    monkeypatch.setattr(steps, "_MAX_STEPS", 1)
+    monkeypatch.setattr(paths, "_MAX_STEPS", 1)
     assert not solve(Tweedie(1), counts(*shape), [l1], [1.0]).converged[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
 from app.solvers.vectors import times_matrix
 
@@ -22,36 +22,33 @@ class DenseOperator:
     weights: Floats  # (rows,)
     intercept: bool
 
-    def select(self, fits: list[int]) -> "DenseOperator":
+    def select(self, fits: Ints) -> "DenseOperator":
         return self
 
     def predict(
-        self, thetas: list[Floats], summarise: Callable[[Predictions], list[float]]
+        self, thetas: Floats, summarise: Callable[[Predictions], list[float]]
     ) -> list[float]:
         return summarise(self._predictions(thetas))
 
-    def products(
-        self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
-    ) -> list[Products]:
+    def products(self, thetas: Floats, by_row: Callable[[Predictions], RowValues]) -> Products:
         totals, values = by_row(self._predictions(thetas))
         sums = np.empty((*values.shape[:-1], 1 + len(self.columns)))
         sums[..., 0], sums[..., 1:] = values.sum(axis=-1), times_matrix(values, self.columns.T)
-        return list(map(Products, totals.tolist(), sums))
+        return Products(totals, sums)
 
     def grams(
-        self, thetas: list[Floats], by_row: Callable[[Predictions], Iterable[Floats]]
+        self, thetas: Floats, by_row: Callable[[Predictions], Iterable[Floats]]
     ) -> list[list[Gram]]:
         by_fit = zip(*by_row(self._predictions(thetas)), strict=True)
         return [list(map(self._gram, diagonals)) for diagonals in by_fit]
 
-    def _predictions(self, thetas: list[Floats]) -> Predictions:
-        stacked = np.array(thetas)
-        betas, columns = stacked[..., 1:], self.columns
+    def _predictions(self, thetas: Floats) -> Predictions:
+        betas, columns = thetas[..., 1:], self.columns
         if len(columns) > _WORTH_SKIPPING * len(self.y):
             used = np.flatnonzero(betas.any(axis=tuple(range(betas.ndim - 1))))
             if len(used) * _WORTH_SKIPPING < len(columns):
                 betas, columns = betas[..., used], columns[used]
-        linear = stacked[..., :1] + times_matrix(betas, columns)
+        linear = thetas[..., :1] + times_matrix(betas, columns)
         return Predictions(self.y, self.weights[None].repeat(len(thetas), axis=0), linear)
 
     def _gram(self, weights: Floats) -> Gram:

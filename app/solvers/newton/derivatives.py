@@ -22,19 +22,18 @@ _LARGEST_LOSS = 1e200
 
 
 class Evaluation(NamedTuple):
-    """The loss at a theta, without the penalty."""
+    """The loss at each fit's theta, without the penalty."""
 
-    value: float  # infinite if theta is out of the loss's range; the gradient is then meaningless
-    gradient: Floats  # in the shape of theta
+    values: Floats  # infinite if a theta is out of the loss's range; its gradient is meaningless
+    gradients: Floats  # in the shape of the thetas
 
 
-def evaluate(loss: SmoothLoss, operator: Operator, thetas: list[Floats]) -> list[Evaluation]:
+def evaluate(loss: SmoothLoss, operator: Operator, thetas: Floats) -> Evaluation:
     """Each fit's loss and gradient, in one pass."""
-    sums = operator.products(thetas, partial(_weighted_gradients, loss))
-    return [Evaluation(each.total, each.by_term) for each in sums]
+    return Evaluation(*operator.products(thetas, partial(_weighted_gradients, loss)))
 
 
-def hessians(loss: SmoothLoss, operator: Operator, thetas: list[Floats]) -> list[Gram]:
+def hessians(loss: SmoothLoss, operator: Operator, thetas: Floats) -> list[Gram]:
     """Each fit's Hessian, in one pass. That of several classes is by their `stacked` theta."""
     grams = operator.grams(thetas, partial(_weighted_hessians, loss))
     if isinstance(loss, Multinomial):

@@ -9,7 +9,7 @@ function of a block's `Predictions` instead, which must be picklable.
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 
 
 class Predictions(NamedTuple):
@@ -28,10 +28,10 @@ class RowValues(NamedTuple):
 
 
 class Products(NamedTuple):
-    """One fit's sums over all the blocks."""
+    """The sums over all the blocks."""
 
-    total: float
-    by_term: Floats  # in the shape of a theta: Σ v, then Xᵀv
+    totals: Floats  # (fits,)
+    by_term: Floats  # in the shape of the thetas: Σ v, then Xᵀv
 
 
 class Gram(NamedTuple):
@@ -47,26 +47,28 @@ class Gram(NamedTuple):
 
 
 class Operator(Protocol):
-    """Each method makes one pass over the rows. `thetas` has a theta for each fit."""
+    """Each method makes one pass over the rows.
+
+    `thetas` is (fits, 1 + terms), or (fits, outputs, 1 + terms). A fit that has fewer terms than
+    another ends in zeros, and `select` keeps that length.
+    """
 
     @property
     def intercept(self) -> bool:
         """Whether the fits have one."""
 
-    def select(self, fits: list[int]) -> "Operator":
+    def select(self, fits: Ints) -> "Operator":
         """The operator of some of the fits."""
 
     def predict(
-        self, thetas: list[Floats], summarise: Callable[[Predictions], list[float]]
+        self, thetas: Floats, summarise: Callable[[Predictions], list[float]]
     ) -> list[float]:
         """The summaries of all the blocks, joined."""
 
-    def products(
-        self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
-    ) -> list[Products]:
+    def products(self, thetas: Floats, by_row: Callable[[Predictions], RowValues]) -> Products:
         """Xᵀv for each fit, where `by_row` gives v."""
 
     def grams(
-        self, thetas: list[Floats], by_row: Callable[[Predictions], Iterable[Floats]]
+        self, thetas: Floats, by_row: Callable[[Predictions], Iterable[Floats]]
     ) -> list[list[Gram]]:
         """XᵀWX for each fit and each W, whose diagonals `by_row` gives as (fits, rows) each."""

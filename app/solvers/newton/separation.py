@@ -29,7 +29,7 @@ def endless_direction(
     unbounded = np.where(candidate[..., 1:] > 0, penalty.high == np.inf, penalty.low == -np.inf)
     direction = candidate.copy()
     direction[..., 1:][~(free & unbounded)] = 0.0
-    gains = operator.predict([direction], partial(_extreme_gains, loss))
+    gains = operator.predict(direction[None], partial(_extreme_gains, loss))
     if max(gains) > _LEAST_GAIN and min(gains) >= -_STANDING_STILL * max(gains):
         return direction
     return None

@@ -5,7 +5,10 @@
 The outputs' intercepts are then terms that bear no penalty, and Newton's steps need not know.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from app.arrays import Floats
 from app.solvers.losses import Multinomial
@@ -14,11 +17,11 @@ from app.solvers.penalty import Penalty
 
 
 def stacked(theta: Floats) -> Floats:
-    """Also of a gradient."""
+    """Of one theta."""
     return np.append(0.0, theta)
 
 
-def unstacked(thetas: Floats, outputs: int) -> Floats:
+def unstacked(thetas: NDArray[Any], outputs: int) -> NDArray[Any]:
     """The inverse of `stacked`, along the last axis."""
     return thetas[..., 1:].reshape(*thetas.shape[:-1], outputs, -1)
 
@@ -48,8 +51,8 @@ def stacked_hessian(loss: Multinomial, by_pair: list[Gram]) -> Gram:
     return Gram(0.0, np.zeros(side), hessian.reshape(side, side))
 
 
-def centred(theta: Floats, penalty: Penalty, l1: float, l2: float) -> Floats:
-    """Of the thetas that predict the same and are equally good, the one about zero.
+def centred(thetas: Floats, penalty: Penalty, l1s: Floats, l2s: Floats) -> Floats:
+    """Of the thetas that predict the same and are equally good, that about zero, at each penalty.
 
     A number added to one term of all classes changes no probability. The L1 penalty is least where
     their median is 0, and the L2 penalty where their mean is, which is also taken if there is none.
@@ -57,7 +60,7 @@ def centred(theta: Floats, penalty: Penalty, l1: float, l2: float) -> Floats:
     """
     factors = np.append(0.0, penalty.factors)
     unbounded = np.append(True, np.isinf(penalty.low) & np.isinf(penalty.high))
-    middles = theta.mean(axis=0)
-    if l1:
-        middles = np.where(factors == 0, middles, 0.0 if l2 else np.median(theta, axis=0))
-    return theta - np.where(unbounded, middles, 0.0)
+    l1s, l2s = l1s[:, None], l2s[:, None]
+    under_l1 = np.where(l2s == 0, np.median(thetas, axis=1), 0.0)
+    middles = np.where(l1s * factors == 0, thetas.mean(axis=1), under_l1)
+    return thetas - np.where(unbounded, middles, 0.0)[:, None]

@@ -4,192 +4,234 @@ A step minimises the penalty plus a quadratic model of the loss around the best 
 Hessian costs as much as many gradients, so it is kept, also from one penalty to the next, for as
 long as the steps shrink fast.
 
-The method never touches the rows. It is a generator that yields a `Question` and is sent the
-answer, so that the driver can answer many paths in one pass.
-"""
+The method touches neither the rows nor the Hessian. A `Path` says what it `wants`, and is given it
+by a `take_…` function, which leaves it wanting the next thing:
 
-from collections.abc import Generator
-from typing import Any, NamedTuple
+    wants         of                          and then
+    EVALUATION    the loss at `trial`         MINIMUM; if the objective rose, HESSIAN or half a step
+    MINIMUM       the model `around` a point  EVALUATION there; HESSIAN if slow; or the next penalty
+    HESSIAN       the loss at `best`          MINIMUM
+"""
 
 import numpy as np
 
-from app.arrays import Floats
-from app.solvers.newton.derivatives import Evaluation
-from app.solvers.newton.operator import Gram
-from app.solvers.penalty import Penalty
-from app.solvers.quadratic.quadratic import Quadratic
-from app.solvers.solutions import Solutions
+from app.arrays import Bools, Floats
+from app.solvers.compiled import compiled
+from app.solvers.newton.extrapolation import MOST_POINTS, extrapolation_weights
+from app.solvers.quadratic.active_set import ActiveSet
+from app.solvers.structs import Matrix, Struct
+from app.solvers.vectors import add_multiple, assign, dot
 
-_MAX_STEPS = 120  # for each penalty, halved ones included
+# In the order in which they are answered, so that all paths then wait for a pass together.
+MINIMUM, HESSIAN, EVALUATION, NOTHING = range(4)
+
 _SLOW_SHRINKAGE = 0.05  # a decrement above this share of the last calls for a new Hessian
-_MODEL_TOLERANCE = 1e-8  # of the quadratic solver
 _OBJECTIVE_ROUNDING = 1e-13  # a rise of the objective by this share is no rise
 _DECREMENT_ROUNDING = 1e-16  # of the objective: a smaller decrement may be all rounding
 _PERFECT_FIT = 1e-14  # of the loss at the start: nothing is left to gain
 
 
-class NewtonTask(NamedTuple):
-    """One path to solve."""
+class Point(Struct):
+    """A theta, with the gradient of the loss there: measured, or as a model expects it."""
 
-    penalty: Penalty
+    theta: Floats
+    gradient: Floats
+
+
+class Path(Struct):
+    """Solves each penalty to within `tolerance` (relative) of its least objective."""
+
+    factors: Floats
     l1s: Floats
     l2s: Floats
-    start: Floats  # theta
+    tolerance: float
+    max_steps: int  # for each penalty, halved ones included
+    negligible_loss: float
+
+    done: int  # penalties
+    thetas: Matrix  # their solutions
+    converged: Bools
+    gradients: Matrix  # at the last few solutions, each in row `index % MOST_POINTS`
+
+    wants: int
+    steps: int  # taken at this penalty
+    last_decrement: float
+    trial: Floats
+    best: Point  # the last that was measured and accepted
+    best_loss: float
+
+    # The model. Its Hessian is a `Gram`, whose matrix is with whoever finds the minimum.
+    around: Point
+    warm_start: Floats  # a theta near the minimum
+    weight: float
+    mean: Floats
+    hessian_is_fresh: bool
+    finds_minimum: bool  # whether compiled code does, by `active_set`
+    active_set: ActiveSet
 
 
-class Question(NamedTuple):
-    """Asks for the Hessian at `theta` as a `Gram`, or else for the `Evaluation` there."""
-
-    theta: Floats
-    wants_hessian: bool
-    penalties_done: int
-
-
-class _Point(NamedTuple):
-    theta: Floats
-    gradient: Floats  # of the loss: measured, or as a model expects it
-
-
-class _Step(NamedTuple):
-    end: _Point
-    decrement: float  # dᵀHd for the step d: about twice what the objective can still fall
-    exact: bool  # whether the quadratic solver converged
-
-
-class _QuadraticModel:
-    """The loss near a point, by one Hessian."""
-
-    def __init__(self, hessian: Gram, penalty: Penalty) -> None:
-        self._weight, self._mean = hessian.weight, hessian.mean
-        self._quadratic = Quadratic(hessian.matrix, penalty, is_root=hessian.is_root)
-
-    def step(self, around: _Point, l1: float, l2: float, warm_start: Floats) -> _Step:
-        """The step to the minimum of the penalty plus the model `around` a point.
-
-        Measured from the terms' weighted mean m, the intercept is a problem of its own: it moves
-        by −g₀ / weight. That leaves the terms the gradient g − g₀m and the centred Hessian H.
-        Twice their model is βᵀHβ − 2(Hβ₀ − g)ᵀβ, which is the form that `Quadratic` minimises,
-        with the penalties doubled too.
-        """
-        intercept_gradient, intercept_move = 0.0, 0.0
-        if self._weight:
-            intercept_gradient = around.gradient[0]
-            intercept_move = -intercept_gradient / self._weight
-        beta = around.theta[1:]
-        gradient = around.gradient[1:] - intercept_gradient * self._mean
-        minimum = self._quadratic.path(
-            xty=self._quadratic.times(beta) - gradient,
-            l1s=np.array([2 * l1]),
-            l2s=np.array([2 * l2]),
-            start=warm_start[1:],
-            tolerance=_MODEL_TOLERANCE,
-        )
-        move = minimum.betas[0] - beta
-        gradient_change = self._quadratic.times(move)
-        intercept = around.theta[0] + intercept_move - self._mean @ move
-        end = _Point(
-            theta=np.concatenate(([intercept], minimum.betas[0])),
-            gradient=np.concatenate(([0.0], gradient + gradient_change)),
-        )
-        decrement = move @ gradient_change - intercept_move * intercept_gradient
-        return _Step(end, float(decrement), bool(minimum.converged[0]))
+@compiled()
+def new_path(
+    factors: Floats,
+    l1s: Floats,
+    l2s: Floats,
+    start: Floats,
+    tolerance: float,
+    max_steps: int,
+    thetas: Matrix,
+    converged: Bools,
+) -> Path:
+    """One that begins at the theta `start`, and fills in `thetas` and `converged`."""
+    path = Path()
+    path.factors, path.l1s, path.l2s = factors, l1s, l2s
+    path.tolerance, path.max_steps = tolerance, max_steps
+    path.thetas, path.converged = thetas, converged
+    path.gradients = np.empty((min(MOST_POINTS, len(l1s)), len(start)))
+    path.trial, path.best_loss, path.wants = start, np.nan, EVALUATION
+    return path
 
 
-class NewtonPath:
-    """Solves a task, each penalty to within `tolerance` (relative) of its least objective."""
-
-    def __init__(self, task: NewtonTask, tolerance: float) -> None:
-        self._task, self._tolerance = task, tolerance
-        self._done = 0
-        self._best: _Point  # the last point that was measured and accepted
-        self._best_loss: float
-        self._negligible_loss: float
-        self._model: _QuadraticModel
-
-    def questions(self) -> Generator[Question, Any, Solutions]:
-        """Yields questions, is sent their answers, and returns the solutions."""
-        task = self._task
-        first: Evaluation = yield Question(task.start, False, 0)
-        self._best, self._best_loss = _Point(task.start, first.gradient), first.value
-        self._negligible_loss = _PERFECT_FIT * first.value
-        yield from self._renew_model()
-
-        thetas = np.empty((len(task.l1s), len(task.start)))
-        converged = np.zeros(len(task.l1s), bool)
-        strengths = task.l1s + task.l2s
-        older = latest = self._best
-        for index, (l1, l2) in enumerate(zip(task.l1s, task.l2s, strict=True)):
-            guess = latest
-            if index >= 2:
-                guess = _extrapolate(older, latest, strengths[index - 2 : index + 1])
-            step = self._model.step(guess, l1, l2, warm_start=latest.theta)
-            solved, converged[index] = yield from self._descend(step.end.theta, l1, l2)
-            thetas[index] = solved.theta
-            older, latest = latest, solved
-            self._done += 1
-        return Solutions(thetas, converged)
-
-    def _descend(
-        self, trial: Floats, l1: float, l2: float
-    ) -> Generator[Question, Any, tuple[_Point, bool]]:
-        """Steps on from the theta `trial`. Returns where it ends, and whether it converged."""
-        penalty = self._task.penalty
-        least = self._best_loss + penalty.value(self._best.theta[1:], l1, l2)
-        last_decrement, hessian_is_fresh = np.inf, False
-        for _ in range(_MAX_STEPS):
-            measured: Evaluation = yield Question(trial, False, self._done)
-            objective = measured.value + penalty.value(trial[1:], l1, l2)
-            no_rise = _OBJECTIVE_ROUNDING * least
-            if objective <= least + no_rise or self._most_rise(trial, measured, l1, l2) <= no_rise:
-                self._best, self._best_loss = _Point(trial, measured.gradient), measured.value
-                least = objective
-                step = self._model.step(self._best, l1, l2, warm_start=trial)
-                enough = max(_SLOW_SHRINKAGE * last_decrement, self._tolerance * least)
-                hessian_serves = step.decrement <= enough
-            elif hessian_is_fresh:  # so the direction is right, and the step too long
-                trial = (trial + self._best.theta) / 2
-                continue
-            else:
-                hessian_serves = False
-
-            hessian_is_fresh = not hessian_serves
-            if not hessian_serves:
-                yield from self._renew_model()
-                step = self._model.step(self._best, l1, l2, warm_start=self._best.theta)
-
-            close = step.decrement <= self._tolerance * least
-            at_rounding = last_decrement <= step.decrement < _DECREMENT_ROUNDING * least
-            if close or at_rounding or least <= self._negligible_loss:
-                return step.end, step.exact
-            trial, last_decrement = step.end.theta, step.decrement
-        return self._best, False
-
-    def _most_rise(self, trial: Floats, measured: Evaluation, l1: float, l2: float) -> float:
-        """A bound on the objective's rise: a convex loss gains at most its last slope · the step.
-
-        This sees a fall that is lost in the loss's rounding, as in the deviance of large counts.
-        """
-        if measured.value == np.inf:
-            return np.inf
-        penalty, best = self._task.penalty, self._best.theta
-        penalty_rise = penalty.value(trial[1:], l1, l2) - penalty.value(best[1:], l1, l2)
-        return float(measured.gradient @ (trial - best) + penalty_rise)
-
-    def _renew_model(self) -> Generator[Question, Gram, None]:
-        hessian = yield Question(self._best.theta, True, self._done)
-        self._model = _QuadraticModel(hessian, self._task.penalty)
+@compiled()
+def take_evaluation(path: Path, loss: float, gradient: Floats) -> None:
+    """Accepts the trial unless the objective rose."""
+    measured = _point(path.trial, gradient)
+    if np.isnan(path.best_loss):  # this is the start
+        path.best, path.best_loss, path.negligible_loss = measured, loss, _PERFECT_FIT * loss
+        path.wants = HESSIAN
+    elif _is_no_worse(path, measured, loss):
+        path.best, path.best_loss, path.hessian_is_fresh = measured, loss, False
+        _ask_for_minimum(path, measured, measured.theta)
+    elif path.hessian_is_fresh:  # so the direction is right, and the step too long
+        halfway = np.zeros(len(gradient))
+        add_multiple(halfway, 0.5, path.trial)
+        add_multiple(halfway, 0.5, path.best.theta)
+        _try(path, halfway)
+    else:
+        path.wants = HESSIAN
 
 
-def _extrapolate(older: _Point, latest: _Point, strengths: Floats) -> _Point:
-    """Where the path is heading, from its last two solutions. This costs no pass over the rows.
+@compiled()
+def take_hessian(path: Path, weight: float, mean: Floats) -> None:
+    """Of the `Gram`, all but its matrix."""
+    path.weight, path.mean, path.hessian_is_fresh = weight, mean, True
+    _ask_for_minimum(path, path.best, path.best.theta)
 
-    `strengths` are the penalties of those two, and the next one.
+
+@compiled()
+def centred_gradient(path: Path) -> Floats:
+    """The terms' gradient in the model, (terms,).
+
+    Measured from the terms' weighted mean m, the intercept is a problem of its own: it moves by
+    −g₀ / weight. That leaves the terms the gradient g − g₀m and the centred Hessian H.
     """
-    older_strength, latest_strength, next_strength = strengths
-    if next_strength <= 0 or older_strength <= latest_strength:
-        return latest
-    ratio = min((latest_strength - next_strength) / (older_strength - latest_strength), 1.0)
-    return _Point(
-        theta=latest.theta + ratio * (latest.theta - older.theta),
-        gradient=latest.gradient + ratio * (latest.gradient - older.gradient),
-    )
+    gradient = path.around.gradient[1:].copy()
+    if path.weight:
+        add_multiple(gradient, -path.around.gradient[0], path.mean)
+    return gradient
+
+
+@compiled()
+def take_minimum(path: Path, beta: Floats, gradient_change: Floats, exact: bool) -> None:
+    """`gradient_change` is H times the move to `beta`, and `exact` whether its solver converged."""
+    end, decrement = _step_to(path, beta, gradient_change)
+    if not path.steps:  # the model was only around a guess
+        path.last_decrement, path.hessian_is_fresh = np.inf, False
+        _try(path, end.theta)
+        return
+    least = path.best_loss + _penalty(path, path.best.theta)
+    close = decrement <= path.tolerance * least
+    shrinks_fast = decrement <= _SLOW_SHRINKAGE * path.last_decrement
+    at_rounding = path.last_decrement <= decrement < _DECREMENT_ROUNDING * least
+    if not (close or shrinks_fast or path.hessian_is_fresh):
+        path.wants = HESSIAN
+    elif close or at_rounding or least <= path.negligible_loss:
+        _finish_penalty(path, end, exact)
+    else:
+        path.last_decrement = decrement
+        _try(path, end.theta)
+
+
+@compiled()
+def _step_to(path: Path, beta: Floats, gradient_change: Floats) -> tuple[Point, float]:
+    """Where the step d ends; and its decrement dᵀHd, about twice what the objective can fall."""
+    start, gradient = path.around.theta, centred_gradient(path)
+    end = _point(start.copy(), np.zeros(len(start)))
+    decrement = 0.0
+    if path.weight:
+        intercept_move = -path.around.gradient[0] / path.weight
+        end.theta[0] += intercept_move
+        decrement -= intercept_move * path.around.gradient[0]
+    move = beta.copy()
+    add_multiple(move, -1.0, start[1:])
+    end.theta[0] -= dot(path.mean, move)
+    assign(end.theta[1:], beta)
+    add_multiple(gradient, 1.0, gradient_change)
+    assign(end.gradient[1:], gradient)
+    return end, decrement + dot(move, gradient_change)
+
+
+@compiled()
+def _is_no_worse(path: Path, trial: Point, loss: float) -> bool:
+    """Whether the objective is as low as at the best point, by its value or else by its slope.
+
+    A convex loss gains at most its last slope · the step. That sees a fall which is lost in the
+    loss's rounding, as in the deviance of large counts.
+    """
+    best = path.best.theta
+    penalty, best_penalty = _penalty(path, trial.theta), _penalty(path, best)
+    least = path.best_loss + best_penalty
+    no_rise = _OBJECTIVE_ROUNDING * least
+    if loss + penalty <= least + no_rise:
+        return True
+    step = trial.theta.copy()
+    add_multiple(step, -1.0, best)
+    return loss < np.inf and dot(trial.gradient, step) + (penalty - best_penalty) <= no_rise
+
+
+@compiled()
+def _try(path: Path, theta: Floats) -> None:
+    if path.steps == path.max_steps:
+        _finish_penalty(path, path.best, False)
+    else:
+        path.trial, path.wants = theta, EVALUATION
+        path.steps += 1
+
+
+@compiled()
+def _finish_penalty(path: Path, solution: Point, converged: bool) -> None:
+    """Begins the next one where the path is heading, which costs no pass over the rows."""
+    assign(path.thetas[path.done], solution.theta)
+    assign(path.gradients[path.done % MOST_POINTS], solution.gradient)
+    path.converged[path.done] = converged
+    path.done, path.steps = path.done + 1, 0
+    if path.done == len(path.l1s):
+        path.wants = NOTHING
+        return
+    guess = _point(np.zeros(len(solution.theta)), np.zeros(len(solution.theta)))
+    weights = extrapolation_weights(path.l1s, path.l2s, path.done)
+    for index, weight in enumerate(weights, path.done - len(weights)):
+        add_multiple(guess.theta, weight, path.thetas[index])
+        add_multiple(guess.gradient, weight, path.gradients[index % MOST_POINTS])
+    _ask_for_minimum(path, guess, solution.theta)
+
+
+@compiled()
+def _ask_for_minimum(path: Path, around: Point, warm_start: Floats) -> None:
+    path.around, path.warm_start, path.wants = around, warm_start, MINIMUM
+
+
+@compiled()
+def _penalty(path: Path, theta: Floats) -> float:
+    l1, l2, total = path.l1s[path.done], path.l2s[path.done], 0.0
+    factors, beta = path.factors, theta[1:]
+    for term in range(len(beta)):
+        if factors[term]:  # or a λ1 beyond all bounds could overflow
+            total += factors[term] * (l1 * abs(beta[term]) + l2 * beta[term] ** 2)
+    return total
+
+
+@compiled()
+def _point(theta: Floats, gradient: Floats) -> Point:
+    point = Point()
+    point.theta, point.gradient = theta, gradient
+    return point

@@ -13,7 +13,7 @@ from app.solvers.losses import SmoothLoss
 from app.solvers.newton.dense import DenseOperator
 from app.solvers.newton.derivatives import evaluate
 from app.solvers.newton.driver import newton_paths
-from app.solvers.newton.steps import NewtonTask
+from app.solvers.newton.paths import NewtonTask
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.row_space import row_space
 from app.solvers.screening import Batch, screened_path
@@ -36,7 +36,7 @@ def _screened(
     loss: SmoothLoss, operator: DenseOperator, task: NewtonTask, tolerance: float
 ) -> Solutions:
     def gradients(thetas: Floats) -> Floats:
-        return np.array([each.gradient[..., 1:] for each in evaluate(loss, operator, list(thetas))])
+        return evaluate(loss, operator, thetas).gradients[..., 1:]
 
     def solve(working: Ints, l1s: Floats, l2s: Floats, start: Floats) -> Batch:
         places = np.append(0, 1 + working)  # in theta

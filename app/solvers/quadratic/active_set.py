@@ -20,12 +20,52 @@ import numpy as np
 from app.arrays import Bools, Floats, Ints
 from app.solvers.compiled import compiled
 from app.solvers.quadratic import active_terms, cholesky
+from app.solvers.structs import Matrix, Struct, compiled_as_annotated
 from app.solvers.vectors import add_multiple, dot
 
 _ROUNDING = 8 * float(np.finfo(np.float64).eps)  # of a sum, as a share of its parts' sizes
 _MAX_STEPS, _MAX_STEPS_PER_TERM = 100, 2  # for each penalty; the two add up
 _JOINING, _ACTIVE_PER_JOINING = 8, 4  # a step admits 8 terms, and one more for every 4 active
 _ACTIVE_PER_STEP = 40  # a new factor costs about one step for this many active terms
+_LEAST_DIAGONAL = 1e-300  # so that a term of zeros divides nothing by zero
+
+
+class ActiveSet(Struct):
+    """G and the penalty, with the active terms and their factor as the last walk left them."""
+
+    matrix: Matrix
+    is_root: bool
+    gram_diagonal: Floats
+    factors: Floats
+    low: Floats
+    high: Floats
+
+    active: Ints
+    count: int
+    upper: Matrix
+    factored_l2: float
+
+
+@compiled_as_annotated
+def new_active_set(
+    matrix: Matrix, is_root: bool, factors: Floats, low: Floats, high: Floats
+) -> ActiveSet:
+    """One in which no term is active yet."""
+    state = ActiveSet()
+    state.matrix, state.is_root, state.gram_diagonal = matrix, is_root, np.empty(len(matrix))
+    for j, row in enumerate(matrix):
+        state.gram_diagonal[j] = max(dot(row, row) if is_root else row[j], _LEAST_DIAGONAL)
+    state.factors, state.low, state.high = factors, low, high
+    state.active, state.upper = np.empty(len(matrix), np.int64), np.empty((0, 0))
+    return state
+
+
+@compiled()
+def times(state: ActiveSet, beta: Floats) -> Floats:
+    """Gβ."""
+    product, everywhere = np.empty(len(beta)), np.arange(len(beta))
+    _update_gradient(state.matrix, state.is_root, np.zeros(len(beta)), beta, everywhere, product)
+    return product
 
 
 @compiled()
@@ -116,60 +156,47 @@ def _most_promising(subgradient: Floats, diagonal: Floats, terms: Ints, most: in
     return chosen
 
 
-@compiled(
-    "f8[:,::1], b1, f8[::1], f8[::1], f8[::1], f8[::1], f8[::1], i8[::1], f8[::1], f8[::1], f8,"
-    "i8, f8[::1], f8[:,::1], i8[::1], i8, f8, f8[:,::1], b1[::1]"
-)
+@compiled_as_annotated
 def walk_path(
-    # The objective, and the terms that may move.
-    matrix: Floats,
-    is_root: bool,
-    gram_diagonal: Floats,
+    state: ActiveSet,
     xty: Floats,
-    factors: Floats,
-    low: Floats,
-    high: Floats,
-    among: Ints,
+    among: Ints,  # the terms that may move
     # The path, and when to stop.
     l1s: Floats,
     l2s: Floats,
     tolerance: float,
     most_active: int,
-    # Where the last call ended. The arrays are updated in place.
-    beta: Floats,
-    upper: Floats,
-    active: Ints,
-    count: int,
-    factored_l2: float,
+    beta: Floats,  # where to begin; it is updated in place
     # The results: (penalties, terms) and (penalties,).
-    betas: Floats,
+    betas: Matrix,
     converged: Bools,
-) -> tuple[int, Floats, int, float]:
+) -> int:
     """Fills in a solution for each penalty, unless more than `most_active` terms become active.
 
-    Returns how many penalties are done; then `upper`, `count` and `factored_l2` for the next call.
-    A factor made at a larger λ2 still gives steps that go downhill, so it is kept until the extra
-    steps have cost about as much as a new one.
+    Returns how many penalties are done. A factor made at a larger λ2 still gives steps that go
+    downhill, so it is kept until the extra steps have cost about as much as a new one.
     """
+    matrix, is_root, gram_diagonal = state.matrix, state.is_root, state.gram_diagonal
+    factors, low, high, active = state.factors, state.low, state.high, state.active
     terms = len(beta)
     gradient, subgradient = np.empty(terms), np.empty(terms)
     floors, ceilings = np.empty(terms), np.empty(terms)
     violators, is_active = np.empty(len(among), np.int64), np.zeros(terms, np.bool_)
-    lengths, diagonal = np.sqrt(gram_diagonal), gram_diagonal + factored_l2 * factors
+    lengths, diagonal = np.sqrt(gram_diagonal), gram_diagonal + state.factored_l2 * factors
     _update_gradient(matrix, is_root, xty, beta, among, gradient)
     extra_steps = 0
     for index in range(len(l1s)):
         half_l1, l2 = l1s[index] / 2, l2s[index]
         for turn in range(_MAX_STEPS + _MAX_STEPS_PER_TERM * len(among)):
             # 1. Terms that stand on a breakpoint leave.
-            for at in range(count - 1, -1, -1):
+            for at in range(state.count - 1, -1, -1):
                 j = active[at]
                 if beta[j] in (low[j], high[j]) or (beta[j] == 0 and half_l1 * factors[j] > 0):
-                    count = active_terms.leave(upper, active, count, at)
+                    state.count = active_terms.leave(state.upper, active, state.count, at)
 
             # 2. Test each optimality condition. Since |G_jk| ≤ length_j · length_k, the parts of
             # (Gβ)_j add up to at most length_j · fit_size, which bounds its rounding.
-            for j in active[:count]:
+            for j in active[: state.count]:
                 is_active[j] = True
             fit_size = 0.0
             for j in among:
@@ -189,34 +216,40 @@ def walk_path(
             if not (waiting or active_unsettled):
                 converged[index] = True
                 break
-            if count > most_active:
-                return index, upper, count, factored_l2
+            if state.count > most_active:
+                return index
 
             # 3. Renew the factor if it no longer serves this λ2.
-            worn_out = extra_steps >= count // _ACTIVE_PER_STEP
-            if l2 > factored_l2 or (l2 < factored_l2 and worn_out):
-                factored_l2, extra_steps, diagonal = l2, 0, gram_diagonal + l2 * factors
-                if count:
-                    upper = active_terms.refactor(matrix, is_root, diagonal, active[:count])
+            worn_out = extra_steps >= state.count // _ACTIVE_PER_STEP
+            if l2 > state.factored_l2 or (l2 < state.factored_l2 and worn_out):
+                state.factored_l2, extra_steps, diagonal = l2, 0, gram_diagonal + l2 * factors
+                if state.count:
+                    state.upper = active_terms.refactor(
+                        matrix, is_root, diagonal, active[: state.count]
+                    )
 
             # 4. The most promising violators join.
             if turn == 0 and active_unsettled:
                 waiting = 0  # once the active terms have moved to a new penalty, few still violate
             elif not waiting:
                 extra_steps += 1
-            most = _JOINING + count // _ACTIVE_PER_JOINING
+            most = _JOINING + state.count // _ACTIVE_PER_JOINING
             for j in _most_promising(subgradient, diagonal, violators[:waiting], most):
-                upper = active_terms.join(matrix, is_root, diagonal, upper, active, count, j)
-                count += 1
+                state.upper = active_terms.join(
+                    matrix, is_root, diagonal, state.upper, active, state.count, j
+                )
+                state.count += 1
 
             # 5. Step.
-            for j in active[:count]:
+            for j in active[: state.count]:
                 kink = half_l1 * factors[j]
                 floors[j], ceilings[j] = _breakpoints(
                     beta[j], subgradient[j], kink, low[j], high[j]
                 )
-            count = _step(upper, active, count, beta, subgradient, floors, ceilings)
+            state.count = _step(
+                state.upper, active, state.count, beta, subgradient, floors, ceilings
+            )
             _update_gradient(matrix, is_root, xty, beta, among, gradient)
         for j in among:
             betas[index, j] = beta[j]
-    return len(l1s), upper, count, factored_l2
+    return len(l1s)

@@ -7,10 +7,9 @@ import numpy as np
 
 from app.arrays import Bools, Floats, Ints
 from app.solvers.penalty import Penalty
-from app.solvers.quadratic.active_set import walk_path
+from app.solvers.quadratic.active_set import new_active_set, walk_path
 from app.solvers.quadratic.dual_newton import DualNewton
 
-_LEAST_DIAGONAL = 1e-300  # so that a term of zeros divides nothing by zero
 _FEW_ACTIVE = 150  # so small a factor costs less than the dual's steps, however few the rows
 
 
@@ -31,15 +30,9 @@ class Quadratic:
 
     def __init__(self, matrix: Floats, penalty: Penalty, *, is_root: bool = False) -> None:
         self._matrix, self._is_root, self._penalty = np.ascontiguousarray(matrix), is_root, penalty
-        diagonal = np.einsum("ij,ij->i", matrix, matrix) if is_root else matrix.diagonal()
-        self._diagonal = np.maximum(diagonal, _LEAST_DIAGONAL)
         self._all_terms = np.arange(len(matrix))
-        self._has_dual = is_root and bool(penalty.factors.all())
-        # What `walk_path` carries from one call to the next.
-        self._active = np.empty(len(matrix), np.int64)
-        self._active_count = 0
-        self._upper = np.empty((0, 0))
-        self._factored_l2 = 0.0
+        self.has_dual = is_root and bool(penalty.factors.all())
+        self.active_set = new_active_set(self._matrix, is_root, *penalty)
 
     def times(self, beta: Floats, among: Ints | None = None) -> Floats:
         """Gβ, for β of (terms,) or (count, terms). `among` must hold the non-zero terms."""
@@ -64,32 +57,22 @@ class Quadratic:
         beta = start.copy()
 
         def walk(first: int, terms: Ints, most_active: int) -> int:
-            done, self._upper, self._active_count, self._factored_l2 = walk_path(
-                matrix=self._matrix,
-                is_root=self._is_root,
-                gram_diagonal=self._diagonal,
+            return walk_path(
+                self.active_set,
                 xty=xty,
-                factors=self._penalty.factors,
-                low=self._penalty.low,
-                high=self._penalty.high,
                 among=terms,
                 l1s=l1s[first:],
                 l2s=l2s[first:],
                 tolerance=tolerance,
                 most_active=most_active,
                 beta=beta,
-                upper=self._upper,
-                active=self._active,
-                count=self._active_count,
-                factored_l2=self._factored_l2,
                 betas=path.betas[first:],
                 converged=path.converged[first:],
             )
-            return done
 
         terms = self._all_terms if among is None else among
         most_active = len(beta)
-        if self._has_dual and l2s.all():
+        if self.has_dual and l2s.all():
             most_active = max(self._matrix.shape[1], _FEW_ACTIVE)
         done = 0
         if np.count_nonzero(beta) <= most_active:

@@ -10,13 +10,15 @@ from functools import partial
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
+from app.solvers.compiled import compiled
 from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
+from app.solvers.vectors import assign
 from app.training.data.chunks import Summary
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
-from app.training.data.splits import Fold
 from app.training.fit.problem import Problem
+from app.training.fit.slot_maps import SlotMaps
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class _Predictor:
     """What a block of rows needs to know of the fits. It travels to wherever the block is."""
 
     slot_coefficients: Floats  # (fits, slots + 1), or with an axis of outputs between those
-    folds: list[Fold]
+    left_out: Ints  # (fits, 2): the first part that each leaves out, and the one that resumes
 
     @property
     def slots(self) -> int:
@@ -32,43 +34,52 @@ class _Predictor:
 
     def predictions(self, rows: Rows) -> Predictions:
         linear = rows.predict(self.slot_coefficients)
-        weights = np.tile(rows.weights, (len(self.folds), 1))
-        left_out = np.array([(fold.held, fold.resume) for fold in self.folds], np.int32)
-        for fit, (start, stop) in enumerate(rows.parts.searchsorted(left_out).tolist()):
-            # A row that is left out must not overflow either: 0 times infinity is not 0.
-            weights[fit, start:stop] = linear[fit, ..., start:stop] = 0.0
+        by_output = linear.reshape(len(linear), -1, rows.size)
+        weights = _leave_out(rows.parts.searchsorted(self.left_out), rows.weights, by_output)
         return Predictions(rows.y, weights, linear)
 
 
-@dataclass(frozen=True)
+@compiled("i8[:,::1], f8[::1], f8[:,:,::1]")
+def _leave_out(spans: Ints, weights: Floats, linear: Floats) -> Floats:
+    """Each fit's weights, which are 0 in its span of rows. So is its `linear`, from now on.
+
+    A row that is left out must not overflow: 0 times infinity is not 0.
+    """
+    by_fit = np.empty((len(spans), len(weights)))
+    for fit, (start, stop) in enumerate(spans):
+        assign(by_fit[fit], weights)
+        by_fit[fit, start:stop] = 0.0
+        linear[fit, :, start:stop] = 0.0
+    return by_fit
+
+
 class FoldOperator:
     """Has a fit for each problem. They must all be of one dataset."""
 
-    problems: list[Problem]
+    def __init__(self, problems: list[Problem], maps: SlotMaps | None = None) -> None:
+        self.problems = problems
+        self._maps = maps or SlotMaps.of([problem.terms for problem in problems])
+        folds = [problem.fold for problem in problems]
+        self._left_out = np.array([(fold.held, fold.resume) for fold in folds], np.int32)
 
     @property
     def intercept(self) -> bool:
         return self.problems[0].setting.intercept
 
-    def select(self, fits: list[int]) -> "FoldOperator":
-        return FoldOperator([self.problems[fit] for fit in fits])
+    def select(self, fits: Ints) -> "FoldOperator":
+        return FoldOperator([self.problems[fit] for fit in fits], self._maps.select(fits))
 
     def predict(
-        self, thetas: list[Floats], summarise: Callable[[Predictions], list[float]]
+        self, thetas: Floats, summarise: Callable[[Predictions], list[float]]
     ) -> list[float]:
         return self._sum(partial(_summary, summarise), thetas)
 
-    def products(
-        self, thetas: list[Floats], by_row: Callable[[Predictions], RowValues]
-    ) -> list[Products]:
+    def products(self, thetas: Floats, by_row: Callable[[Predictions], RowValues]) -> Products:
         totals, by_slot = self._sum(partial(_slot_products, by_row), thetas)
-        return [
-            Products(float(totals[fit]), problem.terms.products(by_slot[fit]))
-            for fit, problem in enumerate(self.problems)
-        ]
+        return Products(totals, self._maps.products(by_slot))
 
     def grams(
-        self, thetas: list[Floats], by_row: Callable[[Predictions], Iterable[Floats]]
+        self, thetas: Floats, by_row: Callable[[Predictions], Iterable[Floats]]
     ) -> list[list[Gram]]:
         by_diagonal = self._sum(partial(_slot_moments, by_row), thetas, crossed=True)
         return [
@@ -79,14 +90,10 @@ class FoldOperator:
     def _sum(
         self,
         summarise: Callable[[_Predictor, Rows], Summary],
-        thetas: list[Floats],
+        thetas: Floats,
         crossed: bool = False,
     ) -> Summary:
-        pairs = zip(self.problems, thetas, strict=True)
-        predictor = _Predictor(
-            np.vstack([problem.terms.slot_coefficients(theta[None]) for problem, theta in pairs]),
-            [problem.fold for problem in self.problems],
-        )
+        predictor = _Predictor(self._maps.slot_coefficients(thetas), self._left_out)
         data = self.problems[0].data
         return data.sum(partial(summarise, predictor), data.split.whole.training, crossed)
 

@@ -32,7 +32,7 @@ def loss_hessian(
     With a link it is the *expected* Hessian, in which each y is its own prediction.
     """
     by_row = partial(_row_hessians, loss, expected_under)
-    gram = FoldOperator([problem]).grams([theta], by_row)[0][0]
+    gram = FoldOperator([problem]).grams(theta[None], by_row)[0][0]
     return LossHessian(gram.weight, gram.mean, gram.matrix)
 
 

@@ -123,7 +123,7 @@ def _inverse_hessian_root(fit: Fit, noise: Noise, expected: bool) -> Floats | No
 
 def _root_of_classes(fit: Fit, loss: Multinomial, of_one: Floats) -> Floats | None:
     """For coefficients that add up to zero over the classes, from the root `of_one` output."""
-    hessian = hessians(loss, FoldOperator([fit.plain]), [fit.theta])[0].matrix
+    hessian = hessians(loss, FoldOperator([fit.plain]), fit.theta[None])[0].matrix
     root = _whitened(np.kron(helmert(loss.classes).T, of_one), hessian)
     return None if root is None else root.reshape(loss.classes, len(of_one), root.shape[1])
 

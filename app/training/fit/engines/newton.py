@@ -11,8 +11,8 @@ from app.solvers.losses import SmoothLoss
 from app.solvers.newton.dense import DenseOperator
 from app.solvers.newton.derivatives import evaluate
 from app.solvers.newton.driver import newton_paths
+from app.solvers.newton.paths import NewtonTask
 from app.solvers.newton.separation import endless_direction
-from app.solvers.newton.steps import NewtonTask
 from app.solvers.newton.wide import wide_newton_path
 from app.solvers.solutions import Solution, Solutions
 from app.training.data.dataset import Dataset
@@ -45,7 +45,7 @@ class NewtonEngine(Engine):
 
     def threshold(self, problem: Problem) -> float:
         held = self._solve(problem, BEYOND_ANY_PENALTY, 0.0, self._start(problem), _NEAR_TOLERANCE)
-        gradient = evaluate(self.loss, FoldOperator([problem]), [held.theta])[0].gradient
+        gradient = evaluate(self.loss, FoldOperator([problem]), held.theta[None]).gradients[0]
         return problem.penalty.threshold(gradient[..., 1:]) * (1 + _THRESHOLD_MARGIN)
 
     def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
