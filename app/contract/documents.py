@@ -100,6 +100,7 @@ class Inference(TypedDict):
     omitted: NotRequired[list[str]]
     se: NotRequired[StandardErrors]
     cluster: NotRequired[str]
+    absorbed: NotRequired[list[str]]  # categories too large for each level to have an estimate
 
 
 class Notice(TypedDict):

@@ -35,7 +35,7 @@ def train(
             return build_model(*with_best_shape(table, options, stages), options)
         provenance = Provenance.of(table)
         if (formula := table.formula) is None:
-            data = plain_dataset(table)
+            data = plain_dataset(table, options)
         else:
             options = _with_intercept_of(formula, options)
             data = formula_dataset(table, formula, options)

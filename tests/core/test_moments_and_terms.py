@@ -27,7 +27,9 @@ def loader(table, options):
 
 
 def dataset(table, options):
-    data = plain_dataset(training_table(loader(table, options), options, run_here, Progress(id)))
+    data = plain_dataset(
+        training_table(loader(table, options), options, run_here, Progress(id)), options
+    )
     data.measure_parts()
     return data
 

@@ -96,7 +96,7 @@ def test_deep_nesting_is_unreadable(capped, path):
 def test_too_many_levels_are_refused_by_name(capped):
     rows = range(200_000)
     data = {"code": [f"c{row % 90_000}" for row in rows], "y": [row % 7 for row in rows]}
-    response = capped.client.post("/fit", json={"data": data, "target": "y"})
+    response = capped.client.post("/fit", json={"data": data, "target": "y", "model": "lad"})
     assert (response.status_code, response.json().get("column")) == (413, "code"), response.text
 
 

@@ -137,9 +137,9 @@ def test_refusals_name_the_cause(api, route, table, options, code, words):
     assert words in problem["detail"]
 
 
-def test_a_category_too_large_is_refused_by_name(api):
+def test_a_category_too_large_for_quantiles_is_refused_by_name(api):
     table = numbers(0, 30_000, 1).assign(zip=[f"z{at % 6000}" for at in range(30_000)])
-    assert api.refusal("/cv", table, 413)["column"] == "zip"
+    assert api.refusal("/cv", table, 413, model="lad")["column"] == "zip"
 
 
 @pytest.mark.parametrize("twin", ["SALEM", "Salem.", "Ｓalem"])

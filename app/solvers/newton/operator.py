@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from app.arrays import Floats, Ints
+from app.solvers.sparse.gram import SparseGram
 
 
 class Predictions(NamedTuple):
@@ -42,7 +43,8 @@ class Gram(NamedTuple):
 
     weight: float  # Σ w
     mean: Floats  # (terms,)
-    matrix: Floats  # (terms, terms); or if `is_root`, R of (terms, rows) with XᵀWX = RRᵀ
+    # (terms, terms); or if `is_root`, R of (terms, rows) with XᵀWX = RRᵀ
+    matrix: Floats | SparseGram
     is_root: bool = False
 
 

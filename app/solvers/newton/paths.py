@@ -19,6 +19,8 @@ from app.solvers.penalty import Penalty
 from app.solvers.quadratic.active_set import ActiveSet, times, walk_path
 from app.solvers.quadratic.quadratic import Quadratic
 from app.solvers.solutions import Solutions
+from app.solvers.sparse.gram import SparseGram
+from app.solvers.sparse.quadratic import SparseQuadratic
 from app.solvers.structs import Matrix, compiled_as_annotated, numba_type
 from app.solvers.vectors import add_multiple, assign
 
@@ -50,7 +52,7 @@ class Paths:
     def __init__(self, tasks: list[NewtonTask], tolerance: float) -> None:
         self._tasks, self._paths = tasks, _no_paths()
         self._width = max(len(task.start) for task in tasks)
-        self._quadratics: dict[int, Quadratic] = {}
+        self._quadratics: dict[int, Quadratic | SparseQuadratic] = {}
         self._solutions: list[Solutions] = []
         self.done = 0.0  # the shares of the tasks that are, added up
         for task in tasks:
@@ -77,9 +79,12 @@ class Paths:
     def take_hessian(self, fit: int, hessian: Gram) -> None:
         """Renews a fit's model."""
         task = self._tasks[fit]
+        _take_hessian(self._paths, fit, hessian.weight, hessian.mean)
+        if isinstance(hessian.matrix, SparseGram):
+            self._quadratics[fit] = SparseQuadratic(hessian.matrix, task.penalty)
+            return
         quadratic = Quadratic(hessian.matrix, task.penalty, is_root=hessian.is_root)
         self._quadratics[fit] = quadratic
-        _take_hessian(self._paths, fit, hessian.weight, hessian.mean)
         if not (quadratic.has_dual and task.l2s.any()):
             _take_active_set(self._paths, fit, quadratic.active_set)
 

@@ -14,6 +14,8 @@ from app.arrays import Floats
 from app.solvers.losses import Multinomial
 from app.solvers.newton.operator import Gram
 from app.solvers.penalty import Penalty
+from app.solvers.sparse.gram import SparseGram
+from app.solvers.sparse.outputs import stacked_gram
 
 
 def stacked(theta: Floats) -> Floats:
@@ -39,16 +41,29 @@ def stacked_penalty(penalty: Penalty, outputs: int, intercept: bool) -> Penalty:
 def stacked_hessian(loss: Multinomial, by_pair: list[Gram]) -> Gram:
     """From the cross-products under each pair's weights, which add to four of its blocks."""
     size = 1 + len(by_pair[0].mean)
+    side = loss.classes * size
+    if isinstance(by_pair[0].matrix, SparseGram):
+        return Gram(0.0, np.zeros(side), _sparse_hessian(loss, by_pair))
     hessian = np.zeros((loss.classes, size, loss.classes, size))
     for (first, second), gram in zip(loss.pairs, by_pair, strict=True):
+        assert not isinstance(gram.matrix, SparseGram)
         mean = np.append(1.0, gram.mean)
         block = np.outer(gram.weight * mean, mean)
         block[1:, 1:] += gram.matrix @ gram.matrix.T if gram.is_root else gram.matrix
         hessian[first, :, first] += block
         hessian[second, :, second] += block
         hessian[first, :, second] = hessian[second, :, first] = -block
-    side = loss.classes * size
     return Gram(0.0, np.zeros(side), hessian.reshape(side, side))
+
+
+def _sparse_hessian(loss: Multinomial, by_pair: list[Gram]) -> SparseGram:
+    grams = [gram.matrix for gram in by_pair if isinstance(gram.matrix, SparseGram)]
+    identity = np.eye(loss.classes)
+    differences = [identity[first] - identity[second] for first, second in loss.pairs]
+    centres = np.zeros(len(by_pair[0].mean))
+    if grams[0].intercept:
+        centres = grams[0].sums[1:] / by_pair[0].weight - by_pair[0].mean
+    return stacked_gram([np.outer(each, each) for each in differences], grams, centres)
 
 
 def centred(thetas: Floats, penalty: Penalty, l1s: Floats, l2s: Floats) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 from app.arrays import Floats
 from app.tables.table import Table
 from app.training.data.chunks import Chunks, Summary, total
+from app.training.data.method import Method
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.data.slots import Placement, SlotLayout
@@ -20,20 +21,15 @@ from app.training.parallel.threads import CORES, spread
 
 SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 100_000  # rows × classes, which a search keeps for each alpha
-_FEW_SLOTS = 100  # their cross-products are cheap, however few the rows
 _MOST_KEPT_PARTS = 32  # beyond so many folds, each one's moments are summed when they are needed
 _ALWAYS_KEPT_CELLS = 1 << 22
 _BLOCK_CELLS = 1 << 17  # about what a core's cache holds
+_SPARSE_BLOCK_CELLS = 1 << 23
 _FEWEST_IN_A_BLOCK = 64  # rows
 _PIECE_CELLS = 1 << 23  # of a chunk whose slots are many more than its columns
 _WORTH_THREADS = 1 << 18  # cells
 _EXACT_AUC_ROWS = 1_000_000
 _ROUNDED_LOG_ODDS = 2.0**-10
-
-
-def is_wide(layout: SlotLayout, split: Split) -> bool:
-    """Whether the rows themselves are smaller than the slots' cross-products would be."""
-    return layout.slots > max(split.train_rows, _FEW_SLOTS)
 
 
 class ClassSizes(NamedTuple):
@@ -44,23 +40,38 @@ class ClassSizes(NamedTuple):
 
 
 class Dataset(ABC):
-    wide: bool
     auc_resolution = 0.0  # to which log-odds are rounded; see `Meter`
     # Set by `measure_parts`:
     moments: Moments  # of all the training rows
     sample: Rows  # for plots, intervals and warnings
 
-    def __init__(self, layout: SlotLayout, split: Split, clusters: int) -> None:
-        self.layout, self.split = layout, split
+    def __init__(self, layout: SlotLayout, split: Split, method: Method, clusters: int) -> None:
+        self.layout, self.split, self.method = layout, split, method
         self.clusters = clusters  # one more than the highest of the rows' clusters
         self.cells = len(split.parts) * layout.row_cells
         self._by_part: dict[int, Moments] = {}
+
+    @property
+    def wide(self) -> bool:
+        return self.method is Method.WIDE
+
+    @property
+    def sparse(self) -> bool:
+        return self.method is Method.SPARSE
 
     @abstractmethod
     def sum(
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
-        """Adds up the summaries of blocks of rows; `crossed` ones cost slots² for each block."""
+        """Adds up the summaries of blocks of rows; `crossed` ones hold the slots' products."""
+
+    def _block_rows(self, crossed: bool) -> int:
+        """A block must be large enough to be worth the size of its summary."""
+        layout, cells = self.layout, _BLOCK_CELLS
+        if crossed:
+            cells = _SPARSE_BLOCK_CELLS if self.sparse else max(cells, 2 * layout.slots**2)
+        fewest = layout.slots if self.sparse else _FEWEST_IN_A_BLOCK
+        return max(cells // (layout.row_cells + 3), fewest)
 
     @abstractmethod
     def _can_keep(self, cells: int) -> bool:
@@ -69,14 +80,15 @@ class Dataset(ABC):
     def measure_parts(self) -> None:
         """The one pass that gives every fold's moments, and the sample."""
         split, slots = self.split, self.layout.slots
-        parts, cells = split.test_part, slots if self.wide else slots**2
+        parts, crossed = split.test_part, self.method is Method.DENSE
+        cells = slots**2 if crossed else slots
         by_part = 1 < parts <= _MOST_KEPT_PARTS and self._can_keep(parts * cells)
         sampled = min(SAMPLE_ROWS, _SAMPLE_CELLS // (len(self.layout.target.classes) or 1))
         first_pass = _FirstPass(
-            slots, not self.wide, parts, by_part, split.train_rows, split.test_rows, sampled
+            slots, crossed, parts, by_part, split.train_rows, split.test_rows, sampled
         )
         ends = range(parts + 2) if by_part else (0, parts, parts + 1)
-        moments, pieces = self.sum(first_pass, tuple(pairwise(ends)), not self.wide)
+        moments, pieces = self.sum(first_pass, tuple(pairwise(ends)), crossed)
         self.moments = total(moments[part] for part in sorted(moments))
         self._by_part = moments if by_part else {}
         self.sample = self._sample(pieces)
@@ -116,8 +128,8 @@ class Dataset(ABC):
             return total(
                 self._by_part[part] for first, stop in spans for part in range(first, stop)
             )
-        summarise = partial(measure, slots=self.layout.slots, crossed=not self.wide)
-        return self.sum(summarise, spans, not self.wide)
+        crossed = self.method is Method.DENSE
+        return self.sum(partial(measure, slots=self.layout.slots, crossed=crossed), spans, crossed)
 
 
 @dataclass(frozen=True)
@@ -155,23 +167,17 @@ def _sizes_by_class(parts: int, classes: int, rows: Rows) -> Floats:
     return np.reshape(sums, (2, parts, classes))
 
 
-def _block_rows(layout: SlotLayout, crossed: bool) -> int:
-    """A block of cross-products must be large enough to be worth its slots² of results."""
-    cells = max(_BLOCK_CELLS, 2 * layout.slots**2) if crossed else _BLOCK_CELLS
-    return max(cells // (layout.row_cells + 3), _FEWEST_IN_A_BLOCK)
-
-
 class Resident(Dataset):
     """Rows in this process's memory."""
 
-    def __init__(self, layout: SlotLayout, split: Split, rows: Rows) -> None:
-        super().__init__(layout, split, int(rows.clusters.max()) + 1)
-        self.rows, self.wide = rows, is_wide(layout, split)
+    def __init__(self, layout: SlotLayout, split: Split, method: Method, rows: Rows) -> None:
+        super().__init__(layout, split, method, int(rows.clusters.max()) + 1)
+        self.rows = rows
 
     def sum(
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
-        blocks = list(self.rows.within(spans, _block_rows(self.layout, crossed)))
+        blocks = list(self.rows.within(spans, self._block_rows(crossed)))
         ends = [len(blocks) * core // CORES for core in range(CORES + 1)]
         by_core = [blocks[start:stop] for start, stop in pairwise(ends)]
         worthwhile = self.cells > _WORTH_THREADS and len(blocks) > 1
@@ -188,14 +194,17 @@ class Resident(Dataset):
 class Streamed(Dataset):
     """Rows that each pass makes anew from the chunks, here or on a cluster. Never wide."""
 
-    wide = False
-
     def __init__(
-        self, layout: SlotLayout, split: Split, chunks: Chunks, placements: list[Placement]
+        self,
+        layout: SlotLayout,
+        split: Split,
+        method: Method,
+        chunks: Chunks,
+        placements: list[Placement],
     ) -> None:
         numbered = (each.clusters for each in placements if each.clusters is not None)
         highest = max((int(each.max(initial=0)) for each in numbered), default=0)
-        super().__init__(layout, split, highest + 1)
+        super().__init__(layout, split, method, highest + 1)
         if len(split.parts) > _EXACT_AUC_ROWS:
             self.auc_resolution = _ROUNDED_LOG_ODDS
         self._chunks, self._placements = chunks, placements
@@ -203,7 +212,7 @@ class Streamed(Dataset):
     def sum(
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
-        task = partial(_sum_chunk, summarise, self.layout, spans, _block_rows(self.layout, crossed))
+        task = partial(_sum_chunk, summarise, self.layout, spans, self._block_rows(crossed))
         summary: Summary = total(self._chunks.map(task, self._placements))
         return summary
 

@@ -130,3 +130,27 @@ def level_products(
     for level in range(len(by_level)):
         for other in range(level):
             by_level[other, level] = by_level[level, other]
+
+
+@compiled("f8[:,::1], f8[::1], f8[::1], i4[:,::1], f8[:,::1], f8[:,::1]")
+def value_products(
+    dense: Floats, y: Floats, weights: Floats, levels: Ints, among_values: Floats, by_level: Floats
+) -> None:
+    """Adds the weighted products of each row's (dense, 1, y) with themselves, and to its levels."""
+    width = dense.shape[1]
+    plain, weighted = np.ones((_TILE, width + 2)), np.empty((_TILE, width + 2))
+    for first in range(0, len(y), _TILE):
+        count = min(_TILE, len(y) - first)
+        for at in range(count):
+            row = first + at
+            for j in range(width):
+                plain[at, j] = dense[row, j]
+            plain[at, width + 1] = y[row]
+            for j in range(width + 2):
+                weighted[at, j] = plain[at, j] * weights[row]
+        for category in range(levels.shape[1]):
+            for at in range(count):
+                level = np.uint32(levels[first + at, category])
+                for j in range(width + 2):
+                    by_level[level, j] += weighted[at, j]
+        among_values += plain[:count].T @ weighted[:count]

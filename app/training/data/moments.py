@@ -17,7 +17,7 @@ class Moments:
 
     weight: float
     mean: Floats  # (slots + 1,)
-    # Σ weight · (value − mean)(value − mean)ᵀ; for a wide table only its diagonal
+    # Σ weight · (value − mean)(value − mean)ᵀ; only its diagonal, unless the method is dense
     cross: Floats
 
     @property

@@ -11,7 +11,8 @@ from app.design.learning import Learner, check_types, counted_variables
 from app.design.products import Products
 from app.errors import InvalidError
 from app.training import limits
-from app.training.data.dataset import Dataset, Resident, Streamed, is_wide
+from app.training.data.dataset import Dataset, Resident, Streamed
+from app.training.data.method import Method, check_size, choose_method
 from app.training.data.plain_sample import look_at_rows
 from app.training.data.rows import Rows
 from app.training.data.slots import SlotLayout
@@ -20,10 +21,11 @@ from app.training.data.table import TrainingTable
 from app.training.data.target import choose_target
 
 _HELD_CELLS = 1 << 23  # files this small are read once and kept
+_HELD_SPARSE_CELLS = 1 << 26  # and so are these, if each fold would need passes of its own
 _ROWS_FOR_A_SHIFT = 200
 
 
-def plain_dataset(table: TrainingTable) -> Dataset:
+def plain_dataset(table: TrainingTable, options: FitOptions | CvOptions) -> Dataset:
     """Each column as it is."""
     statistics = table.statistics
     numbers = [statistics.schema.positions[field.name] for field in table.inputs.schema.numbers]
@@ -37,7 +39,7 @@ def plain_dataset(table: TrainingTable) -> Dataset:
         highest=statistics.highest[numbers],
         flagged=np.flatnonzero(table.inputs.gaps),
     )
-    return _dataset(table, layout)
+    return _dataset(table, layout, options)
 
 
 def formula_dataset(
@@ -76,25 +78,23 @@ def formula_dataset(
         highest=unbounded,
         flagged=np.flatnonzero(with_gaps[expansion.owners[: expansion.numbers]]),
     )
-    return _dataset(table, layout)
+    return _dataset(table, layout, options)
 
 
-def _dataset(table: TrainingTable, layout: SlotLayout) -> Dataset:
+def _dataset(table: TrainingTable, layout: SlotLayout, options: FitOptions | CvOptions) -> Dataset:
     chunks, split = table.chunks, table.split
     cells = len(split.parts) * layout.row_cells
     most_held = limits.MAX_DENSE_CELLS if len(table.placements) == 1 else _HELD_CELLS
+    if choose_method(layout, split.train_rows, options, streamed=True) is Method.SPARSE:
+        most_held = max(most_held, _HELD_SPARSE_CELLS)
     as_sent = len(table.placements) == 1 and isinstance(layout.expansion, PlainColumns)
     streamed = chunks.remote or (cells > most_held and not as_sent)
-    solved_terms = layout.slots if streamed else min(layout.slots, split.train_rows)
-    limits.check_class_terms(len(layout.target.classes), solved_terms, streamed)
+    method = choose_method(layout, split.train_rows, options, streamed)
+    check_size(layout, split.train_rows, method, options, streamed)
     if streamed:
-        limits.check_terms(layout.slots, streamed=True)
-        return Streamed(layout, split, chunks, table.placements)
-    if is_wide(layout, split):
-        limits.check_dense(split.train_rows, layout.slots)
-    else:
-        limits.check_terms(layout.slots, streamed=False)
-    return Resident(layout, split, Rows.join(list(chunks.map(layout.rows, table.placements))))
+        return Streamed(layout, split, method, chunks, table.placements)
+    rows = Rows.join(list(chunks.map(layout.rows, table.placements)))
+    return Resident(layout, split, method, rows)
 
 
 def check_finite(data: Dataset) -> None:

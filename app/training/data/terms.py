@@ -7,7 +7,7 @@ the average of the seen ones. So a fold's cross-products and predictions both fo
 slots', and no fold needs rows of its own. A *theta* is an intercept, then a coefficient a term.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -72,6 +72,12 @@ class Terms:
         means = self.means.copy()
         means[: self.layout.numbers] += self.layout.shift
         return means
+
+    def select(self, terms: slice | Ints) -> "Terms":
+        """Only these. The others keep their names, with a coefficient of 0."""
+        return replace(
+            self, slots=self.slots[terms], centre=self.centre[terms], scale=self.scale[terms]
+        )
 
     def gather(self, by_slot: Floats) -> Floats:
         """Turns sums over the slots, along the last axis, into sums over the uncentred terms."""

@@ -34,7 +34,7 @@ def choose_omitted(problem: Problem, null: Floats) -> Omission:
         return Omission(np.empty(0, np.int64), null)
     remaining = np.linalg.qr(null * problem.terms.sizes[:, None])[0]  # free of the terms' units
     omitted: list[int] = []
-    for term in _first_to_go(problem):
+    for term in first_to_go(problem).tolist():
         if (length := np.linalg.norm(remaining[term])) > _INVOLVED:
             omitted.append(term)
             direction = remaining[term] / length
@@ -45,10 +45,10 @@ def choose_omitted(problem: Problem, null: Floats) -> Omission:
     return Omission(terms, np.linalg.solve(null[terms].T, null.T).T)
 
 
-def _first_to_go(problem: Problem) -> list[int]:
+def first_to_go(problem: Problem) -> Ints:
+    """The terms, in the order in which they give way."""
     layout, slots = problem.data.layout, problem.terms.slots
     levels = np.zeros(layout.slots, np.int64)
     for run in layout.category_slots:
         levels[run] = run.stop - run.start
-    order: list[int] = np.lexsort((-slots, levels[slots])).tolist()
-    return order
+    return np.lexsort((-slots, levels[slots]))

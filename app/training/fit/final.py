@@ -1,11 +1,12 @@
 """The fit that is stored: solved tightly, then measured and checked on the rows themselves."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.contract.documents import Metrics
 from app.contract.families import FAMILIES, Family, ModelName
 from app.design.products import Products
@@ -13,11 +14,13 @@ from app.model.metrics import Meter, Tally
 from app.model.response import Response
 from app.solvers.losses import Loss, SmoothLoss, Squared
 from app.solvers.quadratic.least_squares import LeastSquares, least_squares
+from app.solvers.solutions import Solution
 from app.training.data.rows import Rows
 from app.training.fit.collinearity import Omission, choose_omitted
 from app.training.fit.engines import engine_for
 from app.training.fit.engines.base import Engine
 from app.training.fit.engines.squared import FINAL_OLS_CONDITION, FOLD_CONDITION
+from app.training.fit.fixed_effects import FixedEffects, fixed_effects
 from app.training.fit.optimality import Measurement, is_optimal
 from app.training.fit.problem import Problem
 from app.training.fit.problems import Problems
@@ -56,6 +59,7 @@ class Fit(NamedTuple):
     plain: Problem  # the same rows, coded as for a fit without a penalty
     structure: LeastSquares | None  # of `plain`, if `_has_structure`: its inverse and null space
     omission: Omission | None  # of collinear terms, if nothing else settles their share
+    fixed_effects: FixedEffects | None  # in place of that, under the sparse method
     objective: float
     loss: float  # the objective without the penalty
     converged: bool
@@ -79,19 +83,24 @@ class Fit(NamedTuple):
     @property
     def unconstrained(self) -> bool:
         """Whether neither a penalty nor a bound acts on any term."""
-        penalty = self.problem.penalty
-        return not (penalty.bounded or (self.request.penalised and penalty.factors.any()))
+        return _is_unconstrained(self.problem, self.request)
 
 
 def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     """Solves the request, from the theta `start` if one near the solution is known."""
     problem, plain, engine = whole.get(request.penalised), whole.get(False), request.engine
     data, l1, l2 = problem.data, request.l1, request.l2
-    theta, converged = engine.fit(problem, l1, l2, start)
+    effects, structure, omission = None, None, None
+    if data.sparse and _is_unconstrained(problem, request):
+        effects = fixed_effects(problem)
+        structure = LeastSquares(np.empty(0), effects.inverse_root, np.empty((problem.size, 0)))
+    if effects is not None and len(effects.omitted):
+        theta, converged = _fit_without(effects.omitted, problem, engine)
+    else:
+        theta, converged = engine.fit(problem, l1, l2, start)
 
     is_ols = isinstance(engine.loss, Squared) and not request.penalised
     is_free = not (request.penalised or problem.penalty.bounded)
-    structure, omission = None, None
     thetas = np.atleast_2d(theta)  # a view, with a row for each output
     if _has_structure(problem, request):
         max_condition = FINAL_OLS_CONDITION if is_ols else FOLD_CONDITION
@@ -133,6 +142,7 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         plain=plain,
         structure=structure,
         omission=omission,
+        fixed_effects=effects,
         objective=objective,
         loss=loss,
         converged=converged,
@@ -142,10 +152,24 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     )
 
 
+def _is_unconstrained(problem: Problem, request: Request) -> bool:
+    penalty = problem.penalty
+    return not (penalty.bounded or (request.penalised and penalty.factors.any()))
+
+
+def _fit_without(omitted: Ints, problem: Problem, engine: Engine) -> Solution:
+    """Unpenalised, and with 0 for the `omitted` terms."""
+    others = np.delete(np.arange(problem.size), omitted)
+    found = engine.fit(replace(problem, terms=problem.terms.select(others)), 0.0, 0.0, None)
+    theta = np.zeros((*engine.loss.shape, 1 + problem.size))
+    theta[..., np.append(0, 1 + others)] = found.theta
+    return Solution(theta, found.converged)
+
+
 def _has_structure(problem: Problem, request: Request) -> bool:
-    """A wide table has none. Nor have penalised curves, whose pieces overlap by design."""
+    """Only the dense method gives one, and not for penalised curves, whose pieces overlap."""
     expansion = problem.data.layout.expansion
-    if problem.data.wide:
+    if problem.data.wide or problem.data.sparse:
         return False
     if not (
         request.penalised and problem.penalty.factors.any() and isinstance(expansion, Products)

@@ -13,12 +13,15 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.solvers.compiled import compiled
 from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
+from app.solvers.sparse.gram import SparseGram
 from app.solvers.vectors import assign
 from app.training.data.chunks import Summary
+from app.training.data.level_sums import Categories, LevelSums, level_sums
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.fit.problem import Problem
 from app.training.fit.slot_maps import SlotMaps
+from app.training.fit.sparse_products import sparse_gram, weighted_sums
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,11 @@ class FoldOperator:
     def grams(
         self, thetas: Floats, by_row: Callable[[Predictions], Iterable[Floats]]
     ) -> list[list[Gram]]:
-        by_diagonal = self._sum(partial(_slot_moments, by_row), thetas, crossed=True)
+        data = self.problems[0].data
+        cross: Callable[[Rows], Moments | LevelSums] = partial(measure, slots=data.layout.slots)
+        if data.sparse:
+            cross = partial(level_sums, Categories.of(data.layout.category_slots))
+        by_diagonal = self._sum(partial(_slot_crosses, cross, by_row), thetas, crossed=True)
         return [
             [_gram(problem, by_fit[fit]) for by_fit in by_diagonal]
             for fit, problem in enumerate(self.problems)
@@ -111,13 +118,16 @@ def _slot_products(
     return totals, rows.sum_slots(values, predictor.slots)
 
 
-def _slot_moments(
-    by_row: Callable[[Predictions], Iterable[Floats]], predictor: _Predictor, rows: Rows
-) -> tuple[dict[int, Moments], ...]:
+def _slot_crosses(
+    cross: Callable[[Rows], Summary],
+    by_row: Callable[[Predictions], Iterable[Floats]],
+    predictor: _Predictor,
+    rows: Rows,
+) -> tuple[dict[int, Summary], ...]:
     """For each diagonal, and each fit that has any of these rows."""
     return tuple(
         {
-            fit: measure(rows._replace(weights=weights), predictor.slots)
+            fit: cross(rows._replace(weights=weights))
             for fit, weights in enumerate(diagonal)
             if weights.any()
         }
@@ -125,8 +135,15 @@ def _slot_moments(
     )
 
 
-def _gram(problem: Problem, moments: Moments) -> Gram:
-    matrix = problem.cross_products(moments)
+def _gram(problem: Problem, sums: Moments | LevelSums) -> Gram:
+    matrix: Floats | SparseGram
+    if isinstance(sums, LevelSums):
+        matrix = sparse_gram(problem.terms, sums, problem.setting.intercept)
+        totals = weighted_sums(problem.terms, sums)
+        weight, mean = float(totals[0]), totals[1:] / totals[0]
+    else:
+        matrix = problem.cross_products(sums)
+        weight, mean = sums.weight, problem.mean_terms(sums)
     if problem.setting.intercept:
-        return Gram(moments.weight, problem.mean_terms(moments), matrix)
+        return Gram(weight, mean, matrix)
     return Gram(0.0, np.zeros(problem.size), matrix)

@@ -8,6 +8,7 @@ from app.contract.families import Link
 from app.design.links import INVERSE_LINKS
 from app.solvers.losses import SmoothLoss
 from app.solvers.newton.operator import Predictions
+from app.solvers.sparse.gram import SparseGram
 from app.training.fit.fold_operator import FoldOperator
 from app.training.fit.problem import Problem
 
@@ -21,7 +22,7 @@ class LossHessian(NamedTuple):
 
     weight: float  # Σ h
     mean: Floats  # (terms,): Σ h·x / Σ h
-    matrix: Floats  # (terms, terms): Σ h·(x − mean)(x − mean)ᵀ
+    matrix: Floats | SparseGram  # (terms, terms): Σ h·(x − mean)(x − mean)ᵀ
 
 
 def loss_hessian(

@@ -9,8 +9,10 @@ import numpy as np
 from app.arrays import Floats
 from app.contract.options import TrainOptions
 from app.solvers.penalty import Penalty
+from app.solvers.sparse.gram import SparseGram
 from app.training import limits
 from app.training.data.dataset import Dataset
+from app.training.data.level_sums import Categories, LevelSums, level_sums
 from app.training.data.moments import Moments
 from app.training.data.references import References
 from app.training.data.rows import Rows
@@ -18,6 +20,7 @@ from app.training.data.slots import SlotLayout
 from app.training.data.splits import Fold
 from app.training.data.terms import Coding, Terms, learn_terms
 from app.training.fit.matrices import term_columns, triangle_of, y_and_weights
+from app.training.fit.sparse_products import products_with_y, sparse_gram
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -128,14 +131,27 @@ class Problem:
 
     @cached_property
     def gram(self) -> Floats:
-        """XᵀX. A wide table has none."""
+        """XᵀX, under the dense method."""
         return self.cross_products(self.moments)
+
+    @cached_property
+    def level_sums(self) -> LevelSums:
+        """What the sparse method has in place of the moments' cross-products."""
+        summarise = partial(level_sums, Categories.of(self.data.layout.category_slots))
+        return self.data.sum(summarise, self.fold.training, crossed=True)
+
+    @cached_property
+    def sparse_gram(self) -> SparseGram:
+        """XᵀX, under the sparse method."""
+        return sparse_gram(self.terms, self.level_sums, self.setting.intercept)
 
     @cached_property
     def xty(self) -> Floats:
         """Xᵀy: the centred products, plus weight · mean of x · mean of y."""
         if self.data.wide:
             return self.weighted.columns @ self.weighted.y
+        if self.data.sparse:
+            return products_with_y(self.terms, self.level_sums, self.y_centre)[1:]
         centred = self.terms.gather(self.moments.cross[-1])
         xty: Floats = centred + self.weight * (self.y_mean - self.y_centre) * self.terms.offsets
         return xty

@@ -18,6 +18,8 @@ from app.contract.documents import StandardErrors
 from app.contract.options import TrainOptions
 from app.solvers.losses import Loss, Multinomial, Quantiles, Squared
 from app.solvers.newton.derivatives import hessians
+from app.solvers.sparse.absorbing import within
+from app.solvers.sparse.gram import SparseGram
 from app.training.fit.final import Fit
 from app.training.fit.fold_operator import FoldOperator
 from app.training.fit.hessian import loss_hessian
@@ -28,15 +30,12 @@ from app.training.results.sandwich import middle_by_cluster, middle_by_row
 @dataclass(frozen=True)
 class Covariance:
     kind: StandardErrors
-    root: Floats  # (1 + terms, rank): R, with a row of zeros for what was not estimated
-    sandwich: Floats | None  # (rank, rank): the middle, unless the errors are classical
+    root: Floats  # (1 + terms, width): R, with a row of zeros for what was not estimated
+    sandwich: Floats | None  # (width, width): the middle, unless the errors are classical
+    rank: int  # how much was estimated: the width, and any absorbed levels, whose rows are partial
     dispersion: float  # the classical middle
     rows: float  # the sample size: a count of rows, or under `weight_kind=count` their weight
     degrees: float | None  # of the t distribution; None for the normal one
-
-    @property
-    def rank(self) -> int:
-        return int(self.root.shape[1])
 
     def standard_errors(self, combinations: Floats) -> Floats:
         """Of linear combinations of θ, each given as the same combination of `root`'s rows."""
@@ -67,6 +66,8 @@ def covariances_of(fit: Fit, options: TrainOptions) -> list[Covariance]:
     loss = fit.request.loss
     if not fit.unconstrained or fit.structure is None:
         return []
+    if fit.fixed_effects and loss.shape:
+        return []
     if not isinstance(loss, Quantiles):
         return _covariances(fit, options, loss)
     covariances = []
@@ -84,9 +85,11 @@ def _covariances(fit: Fit, options: TrainOptions, loss: Loss) -> list[Covariance
     kind = kind_of_errors(fit, options, noise.refutes_classical)
     root = _inverse_hessian_root(fit, noise, expected=kind == "classical")
     rows = noise.weight if counts_rows else float(fit.problem.data.split.train_rows)
-    if root is None or rows - root.shape[-1] < 1:
+    if root is None:
         return []
-    rank = root.shape[-1]
+    rank = root.shape[-1] + (int(fit.fixed_effects.absorbed.sum()) if fit.fixed_effects else 0)
+    if rows - rank < 1:
+        return []
     degrees = rows - rank if fit.request.family.link == "identity" else None
     middle = None
     if kind == "robust":
@@ -102,7 +105,7 @@ def _covariances(fit: Fit, options: TrainOptions, loss: Loss) -> list[Covariance
         degrees = clusters - 1
     dispersion = noise.dispersion(rows, rank)
     by_output = root if loss.shape else [root]
-    return [Covariance(kind, each, middle, dispersion, rows, degrees) for each in by_output]
+    return [Covariance(kind, each, middle, rank, dispersion, rows, degrees) for each in by_output]
 
 
 def _inverse_hessian_root(fit: Fit, noise: Noise, expected: bool) -> Floats | None:
@@ -115,7 +118,13 @@ def _inverse_hessian_root(fit: Fit, noise: Noise, expected: bool) -> Floats | No
         size = noise.constant_hessian
         return _with_intercept(fit, size * problem.weight, slopes / np.sqrt(size))
     hessian = loss_hessian(problem, loss, fit.theta, fit.request.family.link if expected else None)
-    whitened = _whitened(slopes, hessian.matrix)
+    if isinstance(hessian.matrix, SparseGram):
+        assert fit.fixed_effects is not None
+        left = within(hessian.matrix, fit.fixed_effects.shown, fit.fixed_effects.absorbed)
+        scales = 1 / problem.terms.sizes[fit.fixed_effects.shown]
+        whitened = _whitened(left.basis * scales, left.gram * scales * scales[:, None])
+    else:
+        whitened = _whitened(slopes, slopes.T @ hessian.matrix @ slopes)
     return (
         None if whitened is None else _with_intercept(fit, hessian.weight, whitened, hessian.mean)
     )
@@ -124,13 +133,15 @@ def _inverse_hessian_root(fit: Fit, noise: Noise, expected: bool) -> Floats | No
 def _root_of_classes(fit: Fit, loss: Multinomial, of_one: Floats) -> Floats | None:
     """For coefficients that add up to zero over the classes, from the root `of_one` output."""
     hessian = hessians(loss, FoldOperator([fit.plain]), fit.theta[None])[0].matrix
-    root = _whitened(np.kron(helmert(loss.classes).T, of_one), hessian)
+    assert not isinstance(hessian, SparseGram)
+    basis = np.kron(helmert(loss.classes).T, of_one)
+    root = _whitened(basis, basis.T @ hessian @ basis)
     return None if root is None else root.reshape(loss.classes, len(of_one), root.shape[1])
 
 
 def _whitened(basis: Floats, hessian: Floats) -> Floats | None:
-    """The combinations R of the basis's columns with Rᵀ·H·R = I, if there are such."""
-    values, vectors = np.linalg.eigh(basis.T @ hessian @ basis)
+    """The combinations R of the basis's columns with Rᵀ·H·R = I, if any; given basisᵀ·H·basis."""
+    values, vectors = np.linalg.eigh(hessian)
     return basis @ (vectors / np.sqrt(values)) if (values > 0).all() else None
 
 

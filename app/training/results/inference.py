@@ -1,9 +1,11 @@
 """Standard errors, p-values and confidence limits, where they can be trusted."""
 
+from itertools import compress
+
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.contract.documents import Estimate, Inference, Notice
 from app.contract.notices import notice
 from app.contract.options import TrainOptions
@@ -35,6 +37,12 @@ def why_no_inference(
             "cluster to a column of periods, or set se if the errors are independent."
         )
         return notice("no_inference", message, [layout.roles.time])
+    if fit.fixed_effects and fit.request.loss.shape:
+        message = (
+            "There are no p-values for three classes or more beside a category of so many levels. "
+            "Merge its rare levels, or model one class against the rest."
+        )
+        return notice("no_inference", message, [])
     if not covariances:
         message = (
             "There are no p-values, because the rows or their clusters are too few for the terms, "
@@ -45,7 +53,7 @@ def why_no_inference(
 
 
 def inference(
-    translation: Translation, covariance: Covariance, intercept: float, slopes: Floats
+    fit: Fit, translation: Translation, covariance: Covariance, intercept: float, slopes: Floats
 ) -> Inference:
     """`slopes` has a coefficient for each slot, in the units sent."""
     problem = translation.problem
@@ -53,28 +61,45 @@ def inference(
     intercept_root = (
         covariance.root[0] - (problem.terms.means_as_sent * problem.setting.intercept) @ root
     )
-    errors = covariance.standard_errors(np.vstack([intercept_root, root[translation.named]]))
-    first, *others = _estimates(np.append(intercept, slopes[translation.named]), errors, covariance)
-    estimated = np.count_nonzero(root[translation.named], axis=1).tolist()
+    is_shown = ~np.isin(translation.named, _absorbed_slots(fit))
+    names, named = compress(translation.names, is_shown.tolist()), translation.named[is_shown]
+    errors = covariance.standard_errors(np.vstack([intercept_root, root[named]]))
+    first, *others = _estimates(np.append(intercept, slopes[named]), errors, covariance)
+    estimated = np.count_nonzero(root[named], axis=1).tolist()
     coefficients = {
         name: estimate if known else None
-        for name, estimate, known in zip(translation.names, others, estimated, strict=True)
+        for name, estimate, known in zip(names, others, estimated, strict=True)
     }
     result: Inference = {
-        "intercept": first if problem.setting.intercept else None,
+        "intercept": first if problem.setting.intercept and not fit.fixed_effects else None,
         "coefficients": coefficients,
         "omitted": [name for name, estimate in coefficients.items() if estimate is None],
         "se": covariance.kind,
     }
     if covariance.kind == "clustered" and (cluster := problem.data.layout.roles.cluster):
         result["cluster"] = cluster
+    if fit.fixed_effects:
+        categories = [each for each in problem.data.layout.expansion.features if each.is_category]
+        result["absorbed"] = [categories[at].name for at in sorted(fit.fixed_effects.categories)]
     return result
 
 
+def _absorbed_slots(fit: Fit) -> Ints:
+    """Also those of levels that have a name but no term, unless they were omitted."""
+    layout, effects = fit.problem.data.layout, fit.fixed_effects
+    if effects is None:
+        return np.empty(0, np.int64)
+    absorbed = np.zeros(layout.slots, bool)
+    for category in effects.categories:
+        absorbed[layout.category_slots[category]] = True
+    absorbed[fit.problem.terms.slots[effects.omitted]] = False
+    return np.flatnonzero(absorbed)
+
+
 def slope_root(translation: Translation, covariance: Covariance) -> Floats:
-    """(slots, rank): the rows of the covariance's root for the slopes in the units sent."""
+    """(slots, width): the rows of the covariance's root for the slopes in the units sent."""
     terms = translation.problem.terms
-    root = np.zeros((terms.layout.slots, covariance.rank))
+    root = np.zeros((terms.layout.slots, covariance.root.shape[1]))
     root[terms.slots] = covariance.root[1:] / terms.scale[:, None]
     return root
 

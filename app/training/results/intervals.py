@@ -58,7 +58,8 @@ def choose_intervals(
         trusted = options.se == "classical" or not _t_interval_misses(
             errors_of(training), covariance
         )
-        if trusted and not related and (exact := _student_intervals(fit, translation, covariance)):
+        trusted &= not (related or fit.fixed_effects)  # absorbed levels have no variances
+        if trusted and (exact := _student_intervals(fit, translation, covariance)):
             return exact
         if out_of_fold is None:
             errors = errors_of(training, _optimism(fit, covariance))

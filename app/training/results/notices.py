@@ -109,6 +109,13 @@ def _about_columns(fit: Fit) -> Iterator[Notice]:
             yield notice("more_terms_than_rows", message, [])
         if plain.size > _FEW_TERMS:
             return
+    if fit.fixed_effects and len(fit.fixed_effects.omitted):
+        message = (
+            "Terms of {} follow exactly from the others, such as a large category's levels. The "
+            "predictions are sound, but those terms were set to zero."
+        )
+        omitted = layout.columns_of(plain.terms.slots[fit.fixed_effects.omitted])
+        yield notice("collinear_columns", message, omitted)
     if fit.structure is not None and fit.structure.null.size:
         involved = layout.columns_of(plain.terms.slots[fit.structure.null.any(axis=1)])
         message = "Some of {} follow exactly from the others. The predictions are sound, but "

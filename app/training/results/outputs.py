@@ -41,7 +41,9 @@ def describe(fit: Fit, translation: Translation, covariances: list[Covariance]) 
             "inference": None,
         }
         if covariances:
-            output["inference"] = inference(translation, covariances[at], intercept, slopes[at])
+            output["inference"] = inference(
+                fit, translation, covariances[at], intercept, slopes[at]
+            )
         if fit.request.family.link != "identity":
             output["multipliers"] = dict(zip(names, multipliers(named), strict=True))
         outputs.append(output)

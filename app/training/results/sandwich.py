@@ -12,6 +12,7 @@ from scipy import sparse
 
 from app.arrays import Floats
 from app.solvers.losses import SmoothLoss
+from app.training.data import level_loops
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.fit.final import Fit
@@ -42,7 +43,8 @@ def middle_by_row(fit: Fit, loss: SmoothLoss, root: Floats, counts_rows: bool) -
     gradients = _Gradients(loss, fit.slot_coefficients, counts_rows)
     assert fit.structure is not None
     whitening = fit.structure.inverse_root * problem.terms.sizes[:, None]
-    if loss.shape or problem.weight * np.square(whitening).sum() > _MOST_AMPLIFICATION:
+    amplification = problem.weight * np.square(whitening).sum()
+    if loss.shape or problem.data.sparse or amplification > _MOST_AMPLIFICATION:
         look = partial(_products_of_scores, gradients, directions)
         middle: Floats = problem.data.sum(look, problem.fold.training)
         return middle
@@ -60,7 +62,12 @@ def middle_by_row(fit: Fit, loss: SmoothLoss, root: Floats, counts_rows: bool) -
 def middle_by_cluster(fit: Fit, loss: SmoothLoss, root: Floats) -> tuple[Floats, int]:
     """And the count of clusters among the training rows."""
     problem, rank = fit.plain, root.shape[-1]
-    look = partial(_sums_by_cluster, _Gradients(loss, fit.slot_coefficients), problem.data.clusters)
+    gradients, clusters = _Gradients(loss, fit.slot_coefficients), problem.data.clusters
+    if problem.data.sparse:  # a score is then far shorter than a gradient
+        by_score = partial(_scores_by_cluster, gradients, _directions(fit, root), clusters)
+        scores, sizes = problem.data.sum(by_score, problem.fold.training, crossed=True)
+        return scores @ scores.T, int(np.count_nonzero(sizes))
+    look = partial(_sums_by_cluster, gradients, clusters)
     sums, sizes = problem.data.sum(look, problem.fold.training)
     directions = np.hstack(list(_directions(fit, root)))
     middle, step = np.zeros((rank, rank)), _CELLS_AT_ONCE // max(rank, 1) + 1
@@ -81,11 +88,26 @@ def _moments(gradients: _Gradients, slots: int, rows: Rows) -> Moments | None:
     return measure(rows._replace(weights=weights), slots) if weights.any() else None
 
 
-def _products_of_scores(gradients: _Gradients, directions: Floats, rows: Rows) -> Floats:
+def _scores(gradients: _Gradients, directions: Floats, rows: Rows) -> Floats:
+    """(rank, rows)."""
     scores = np.zeros((directions.shape[1], rows.size))
     for of_output, gradient in zip(directions, gradients(rows), strict=True):
         scores += rows.predict(of_output) * gradient
+    return scores
+
+
+def _products_of_scores(gradients: _Gradients, directions: Floats, rows: Rows) -> Floats:
+    scores = _scores(gradients, directions, rows)
     return scores @ scores.T
+
+
+def _scores_by_cluster(
+    gradients: _Gradients, directions: Floats, clusters: int, rows: Rows
+) -> tuple[Floats, Floats]:
+    """(rank, clusters), and then each cluster's count of rows."""
+    sums = np.zeros((directions.shape[1], clusters))
+    level_loops.sum_by_level(rows.clusters[:, None], _scores(gradients, directions, rows), sums)
+    return sums, np.bincount(rows.clusters, minlength=clusters).astype(float)
 
 
 def _sums_by_cluster(

@@ -34,7 +34,7 @@ def with_best_shape(
     table: TrainingTable, options: CvOptions, stages: Progress
 ) -> tuple[Outcome, Provenance]:
     """Both are scored on the same folds, and the other stays in the comparison."""
-    plain = train_on(plain_dataset(table), options, stages.part(0.35))
+    plain = train_on(plain_dataset(table, options), options, stages.part(0.35))
     columns = tuple((Piece(Variable(name)),) for name in table.inputs.schema.names)
     plain_text = _text(table, Formula(table.target.variable, columns))
     provenance = replace(Provenance.of(table), formula=plain_text)

@@ -11,6 +11,7 @@ from app.solvers.quadratic.quadratic import Quadratic, QuadraticPath
 from app.solvers.quadratic.ridge import tall_ridge_path, wide_ridge_path
 from app.solvers.screening import Batch, screened_path
 from app.solvers.solutions import Solution, Solutions
+from app.solvers.sparse.quadratic import SparseQuadratic
 from app.training.fit.engines.base import BEYOND_ANY_PENALTY, Engine, Task
 from app.training.fit.problem import Problem
 
@@ -49,14 +50,17 @@ class SquaredEngine(Engine):
 
 
 def _path(task: Task, start: Floats | None, tolerance: float, max_condition: float) -> Solutions:
-    """Iterates at the penalties with an L1 part or bounds, which come first. The rest are ridge."""
+    """Iterates at the penalties with an L1 part or bounds, which come first. The rest are ridge.
+
+    The sparse method iterates at all of them.
+    """
     problem, penalty, count = task.problem, task.problem.penalty, len(task.l1s)
     thetas, converged = np.empty((count, 1 + problem.size)), np.ones(count, bool)
     thetas[:, 0] = problem.y_centre
     if not problem.size:
         return Solutions(thetas, converged)
     iterated = 0
-    if penalty.bounded:
+    if penalty.bounded or problem.data.sparse:
         iterated = count
     elif penalty.factors.any():
         iterated = int(np.count_nonzero(task.l1s))
@@ -78,7 +82,9 @@ def _ridge_path(problem: Problem, l2s: Floats, max_condition: float) -> Floats:
     return tall_ridge_path(problem, factors, l2s, max_condition)
 
 
-def _quadratic(problem: Problem) -> Quadratic:
+def _quadratic(problem: Problem) -> Quadratic | SparseQuadratic:
+    if problem.data.sparse:
+        return SparseQuadratic(problem.sparse_gram, problem.penalty)
     if problem.data.wide:
         return Quadratic(problem.weighted.columns, problem.penalty, is_root=True)
     return Quadratic(problem.gram, problem.penalty)
@@ -86,7 +92,7 @@ def _quadratic(problem: Problem) -> Quadratic:
 
 def _iterated_path(task: Task, start: Floats, tolerance: float) -> QuadraticPath:
     problem, quadratic = task.problem, _quadratic(task.problem)
-    if not problem.data.wide:
+    if isinstance(quadratic, SparseQuadratic) or not problem.data.wide:
         return quadratic.path(problem.xty, task.l1s, task.l2s, start, tolerance)
 
     def gradients(betas: Floats) -> Floats:
