@@ -121,6 +121,11 @@ def _json_tables():
         yield _predict(f"unused lists, {n}", 422, "number", data={it: [1] for it in names})
         yield _predict(f"a key a record, {n}", (413, 422), "number", data=[{it: 1} for it in names])
         yield _predict(f"feature names, {n}", 422, "number", X=[[1] * n], feature_names=list(names))
+        wide = [{"x": 1, **names}]
+        yield _predict(f"kept columns, {n}", 200, "number", data=wide, keep=list(names)[::8])
+        sparse = [{"x": 1, str(at % 60): [at]} for at in range(n // 2)]
+        keep = list(map(str, range(60)))
+        yield _predict(f"kept gaps, {n}", (200, 413), "number", data=sparse, keep=keep)
         doubtful = [{"x": "1,250", **dict.fromkeys(names, "1")}]
         yield _predict(f"a doubtful comma, {n}", (200, 422), "number", data=doubtful)
     for n in _sizes(240_000):

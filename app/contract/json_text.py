@@ -1,14 +1,25 @@
 """Documents as JSON text."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import orjson
 
 
+class WritesJson(ABC):
+    """A part of a document that makes its own text."""
+
+    @abstractmethod
+    def json_text(self) -> bytes:
+        """One whole value."""
+
+
 def to_json(value: Any) -> bytes:
-    return orjson.dumps(value, default=_listed, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, default=_substitute, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _listed(value: Any) -> Any:
-    """For the arrays that orjson does not take as they are, such as strided ones."""
+def _substitute(value: Any) -> Any:
+    """For what orjson does not take as it is, such as a strided array."""
+    if isinstance(value, WritesJson):
+        return orjson.Fragment(value.json_text())
     return value.tolist()

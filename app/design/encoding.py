@@ -68,13 +68,13 @@ class Design:
             self._forget_unseen(slots, start, checked)
             yield self._centred(slots, start)
 
-    def as_matrix(self, rows: Encoded) -> Floats:
-        """(rows, slots): every slot's deviation from its mean."""
-        blocks = [rows.deviations]
-        for slots, positions in zip(self.expansion.category_slots, rows.levels, strict=True):
-            means, column = self.means[slots], positions[:, None]
-            blocks.append(((column == np.arange(len(means))) - means) * (column != UNKNOWN))
-        return np.hstack(blocks)
+    def by_level(self, coefficients: Floats, category: slice) -> Floats:
+        """What each level of a category adds to `deviations · coefficients`; last, 0 for UNKNOWN.
+
+        `coefficients` has a number, or a row, for each slot.
+        """
+        own = coefficients[category]
+        return np.concatenate([own - self.means[category] @ own, np.zeros_like(own[:1])])
 
     def _centred(self, slots: Cells, first_row: int) -> Encoded:
         deviations = slots.numbers - self.number_means

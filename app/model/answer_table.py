@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from app.contract.predictions import ROW_FIELDS
-from app.model.model import Model
+from app.model.contributions import Contributions
 from app.tables.writing import Column, nullable
 
 
-def as_columns(model: Model, answer: dict[str, Any]) -> dict[str, Column]:
+def as_columns(answer: dict[str, Any]) -> dict[str, Column]:
     """Its columns and their types depend on the request alone, whichever rows have errors."""
     columns: dict[str, Column] = {}
     for name in filter(answer.__contains__, ROW_FIELDS):
         if name == "contributions":
-            columns |= _contributions(model, answer["baseline"], answer[name])
+            columns |= _contributions(answer["baseline"], answer[name])
         elif name == "output_contributions":
             for output, rows in answer[name].items():
-                own = _contributions(model, answer["baselines"][output], rows)
+                own = _contributions(answer["baselines"][output], rows)
                 columns |= {f"outputs.{output}.{key}": values for key, values in own.items()}
         elif isinstance(answer[name], dict):
             columns |= {f"{name}.{key}": values for key, values in answer[name].items()}
@@ -36,12 +36,11 @@ def as_columns(model: Model, answer: dict[str, Any]) -> dict[str, Column]:
     return leading | columns
 
 
-def _contributions(model: Model, baseline: float, rows: list[Any]) -> dict[str, Column]:
-    columns = {"baseline": [None if row is None else baseline for row in rows]}
-    exposure = [model.response.exposure.name] if model.response.exposure else []
-    for name in [*model.predictor.contributors, *exposure]:
-        columns[f"contributions.{name}"] = [None if row is None else row[name] for row in rows]
-    return {name: np.array(values, float) for name, values in columns.items()}
+def _contributions(baseline: float, contributions: Contributions) -> dict[str, Column]:
+    columns: dict[str, Column] = {"baseline": np.where(contributions.are_null, np.nan, baseline)}
+    for name, values in zip(contributions.names, contributions.values.T, strict=True):
+        columns[f"contributions.{name}"] = values
+    return columns
 
 
 def _details(answer: dict[str, Any]) -> list[str | None]:

@@ -10,7 +10,8 @@ from app.arrays import Bools, Floats, Ints
 from app.design.encoding import Design, Encoded
 from app.errors import InvalidError
 
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 15  # which stay in the processor's cache
+_FEWEST_ROWS_AT_ONCE = 64
 _ROUNDING = 1e-12  # so that a coverage of 0.9 finds the 0.9 of a grid
 _NOTABLE_ZEROS = 0.5  # of the share of rows that may lie below an interval
 
@@ -56,11 +57,15 @@ class StudentIntervals:
         from scipy.special import stdtrit  # here, so that serving starts without scipy
 
         variances = np.full(len(predictions), self.floor)
-        step = max(1, _CELLS_AT_ONCE // max(1, len(self.root)))
+        of_numbers, of_origin = self.root[: design.expansion.numbers], self.origin @ self.root
+        of_levels = [design.by_level(self.root, at) for at in design.expansion.category_slots]
+        step = _CELLS_AT_ONCE // (self.root.shape[1] + 1) + _FEWEST_ROWS_AT_ONCE
         for start in range(0, len(variances), step):
             some = slice(start, start + step)
-            block = Encoded(rows.deviations[some], [levels[some] for levels in rows.levels])
-            variances[some] += np.square((design.as_matrix(block) + self.origin) @ self.root).sum(1)
+            products = rows.deviations[some] @ of_numbers + of_origin
+            for by_level, positions in zip(of_levels, rows.levels, strict=True):
+                products += by_level[positions[some]]
+            variances[some] += np.einsum("ij,ij->i", products, products)
         if self.category is not None and self.level_variances is not None:
             variances += self.level_variances[rows.levels[self.category]]
         half_widths = -stdtrit(self.degrees, (1 - coverage) / 2) * np.sqrt(variances)

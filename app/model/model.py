@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ from app.contract.options import PredictOptions
 from app.design.encoding import Design, Encoded
 from app.design.inputs import Inputs
 from app.errors import InvalidError, NotFoundError, TooLargeError
+from app.model.contributions import Contributions, sum_runs
 from app.model.exposure import log_exposures, with_exposure
 from app.model.intervals import Intervals, Limits, RateIntervals, StudentIntervals
 from app.model.predictor import Predictor, check_finite
@@ -21,8 +21,6 @@ from app.model.response import Amount, Response
 from app.tables.table import Schema, Table
 
 MAX_CONTRIBUTIONS = 20_000_000
-
-Contributions = list[dict[str, float]]  # for each row
 
 
 @dataclass(frozen=True)
@@ -275,7 +273,7 @@ class Model:
 
     def _explanation(self, blocks: list[list[Contributions]]) -> dict[str, Any]:
         """From the contributions of each block of rows, and in it of each output."""
-        by_output = [list(chain(*pieces)) for pieces in zip(*blocks, strict=True)]
+        by_output = [Contributions.joined(pieces) for pieces in zip(*blocks, strict=True)]
         fields = {"baseline": self.baseline, "contributions": by_output[self.response.shown]}
         if self.several is not None:
             names, baselines = self.response.output_names, self.several.baselines.tolist()
@@ -287,15 +285,13 @@ class Model:
         self, predictor: Predictor, rows: Encoded, offsets: Floats | None
     ) -> Contributions:
         effective, contributors = self._effective, self.predictor.contributors
-        cells = np.zeros((len(rows.deviations), len(self.design.expansion.sizes)))
+        cells = np.zeros((len(rows.deviations), len(self.design.expansion.sizes)), order="F")
         cells[:, effective.features] += predictor.contributions(rows)
         order, firsts = self.predictor.contributor_runs
-        by_contributor = np.add.reduceat(cells[:, order], firsts, axis=1)
-        by_row = [dict(zip(contributors, row, strict=True)) for row in by_contributor.tolist()]
+        contributions = Contributions(list(contributors), sum_runs(cells[:, order], firsts))
         if offsets is not None and (exposure := self.response.exposure):
-            for row, offset in zip(by_row, offsets.tolist(), strict=True):
-                row[exposure.name] = row.get(exposure.name, 0.0) + offset
-        return by_row
+            return contributions.plus(exposure.name, offsets)
+        return contributions
 
 
 def _joined(blocks: list[Floats]) -> Floats:

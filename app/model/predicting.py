@@ -114,7 +114,6 @@ def _kept_columns(model: Model, raw: RawTable, keep: list[str]) -> dict[str, Sen
         names = list(keys)
     if "*" not in keep or "*" in keys:
         names = ColumnFinder(keys).find_all(keep, "keep")
-    raw.expect_levels([keys[name] for name in names])
     return {name: SentColumn(raw.as_sent(name, keys[name])) for name in names}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.design.encoding import Design, Encoded
 from app.errors import InvalidError, first_of
+from app.model.contributions import sum_runs
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,8 @@ class Predictor:
     @cached_property
     def level_effects(self) -> list[Floats]:
         """For each category, what each level adds to the baseline; last, 0 for an unknown one."""
-        return [
-            np.append(self.coefficients[at] - self.coefficients[at] @ self.design.means[at], 0.0)
-            for at in self.design.expansion.category_slots
-        ]
+        categories = self.design.expansion.category_slots
+        return [self.design.by_level(self.coefficients, slots) for slots in categories]
 
     @cached_property
     def contributors(self) -> dict[str, list[int]]:
@@ -62,10 +61,10 @@ class Predictor:
     def contributions(self, rows: Encoded) -> Floats:
         """(rows, features): what each adds to the baseline."""
         expansion = self.design.expansion
-        cells = np.empty((len(rows.deviations), len(expansion.sizes)))
+        cells = np.empty((len(rows.deviations), len(expansion.sizes)), order="F")
         if expansion.numbers:
             features, firsts = np.unique(expansion.owners[: expansion.numbers], return_index=True)
-            cells[:, features] = np.add.reduceat(rows.deviations * self.slopes, firsts, axis=1)
+            cells[:, features] = sum_runs(rows.deviations * self.slopes, firsts)
         categories = np.flatnonzero(expansion.are_categories)
         for at, effects, positions in zip(categories, self.level_effects, rows.levels, strict=True):
             cells[:, at] = effects[positions]

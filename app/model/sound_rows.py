@@ -10,6 +10,7 @@ from app.arrays import Ints
 from app.contract.options import PredictOptions
 from app.contract.predictions import ROW_FIELDS
 from app.errors import InvalidError
+from app.model.contributions import Contributions
 from app.model.model import Model
 from app.tables.row_faults import RowFaults
 from app.tables.table import Table
@@ -61,8 +62,10 @@ def _with_row_fields(
 
 
 def _spread(blocks: list[Any], rows: Ints, length: int) -> Any:
+    if isinstance(blocks[0], Contributions):
+        return Contributions(blocks[0].names, _spread([it.values for it in blocks], rows, length))
     if isinstance(blocks[0], np.ndarray):
-        numbers = np.full(length, np.nan)
+        numbers = np.full((length, *blocks[0].shape[1:]), np.nan)
         numbers[rows] = np.concatenate(blocks)
         return numbers
     values = [None] * length

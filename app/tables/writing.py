@@ -1,8 +1,10 @@
 """Predictions as a file, and kept columns as JSON."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import partial
+from itertools import repeat
+from operator import is_not
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,14 +25,10 @@ PARQUET = "application/vnd.apache.parquet"
 ARROW = "application/vnd.apache.arrow.stream"
 WRITTEN_TYPES = (CSV, PARQUET, ARROW)
 
-_WRITERS = {
-    CSV: csv.CSVWriter,
-    PARQUET: pq.ParquetWriter,
-    # Without options, pyarrow would look for them in the environment each time.
-    ARROW: partial(pa.ipc.new_stream, options=pa.ipc.IpcWriteOptions()),
-}
+_ARROW_OPTIONS = pa.ipc.IpcWriteOptions()  # or pyarrow would search the environment each time
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MAY_BE_FORMULA = r"^[-=+@\t\r]"
+_PLAIN_NUMBER = f"^(?:{re.sub(r'(?<=[+*])[+]', '', PLAIN.pattern)})$"  # RE2 has no possessives
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 
 Column: TypeAlias = Sequence[Any] | NDArray[Any] | pa.ChunkedArray
@@ -70,7 +68,7 @@ class TableWriter:
             table = pa.Table.from_arrays(arrays, names, metadata=self._metadata)
             if self._writer is None:
                 self._schema = table.schema
-                self._writer = _WRITERS[self._media_type](self._sink, table.schema)
+                self._writer = self._open(table.schema)
             elif table.schema != self._schema:
                 table = table.cast(self._schema)
         try:
@@ -82,6 +80,15 @@ class TableWriter:
         """Ends the file."""
         if self._writer is not None:
             self._writer.close()
+
+    def _open(self, schema: pa.Schema) -> Any:
+        if self._media_type == ARROW:
+            return pa.ipc.new_stream(self._sink, schema, options=_ARROW_OPTIONS)
+        if self._media_type == CSV:
+            return csv.CSVWriter(self._sink, schema)
+        # Predictions seldom repeat, and finding that out takes longer than writing them.
+        repeating = [field.name for field in schema if not pa.types.is_float64(field.type)]
+        return pq.ParquetWriter(self._sink, schema, use_dictionary=repeating)
 
 
 def write_table(
@@ -127,17 +134,20 @@ def _array(values: Column) -> pa.Array | pa.ChunkedArray:
         return values
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         return from_numpy(values)
-    cells = list(values)
-    kinds = set(map(type, cells))
-    is_valid = np.array([cell is not None for cell in cells]) if type(None) in kinds else None
-    kinds.discard(type(None))
+    kinds = set(map(type, values))
+    is_valid = None
+    if type(None) in kinds:
+        is_valid = np.frombuffer(bytes(map(is_not, values, repeat(None))), bool)
+        kinds.discard(type(None))
     if kinds <= {int, float} or kinds == {bool}:
-        dtype = _DTYPES[kinds.pop() if len(kinds) == 1 else float]
-        filled = cells if is_valid is None else [cell or 0 for cell in cells]
+        dtype = _DTYPES[next(iter(kinds)) if len(kinds) == 1 else float]
+        filled = values if is_valid is None else [cell or 0 for cell in values]
         largest_exact = 2**63 - 1 if dtype is np.int64 else 2**53
-        if all(type(cell) is not int or abs(cell) <= largest_exact for cell in filled):
-            return from_numpy(np.array(filled, dtype), is_valid)
-    return from_texts(list(map(_as_text, cells)), is_valid)
+        whole_numbers = [cell for cell in filled if type(cell) is int] if int in kinds else []
+        if max(map(abs, whole_numbers), default=0) <= largest_exact:
+            return from_numpy(np.fromiter(filled, dtype, len(filled)), is_valid)
+    are_texts = kinds == {str} and is_valid is None
+    return from_texts(list(values if are_texts else map(_as_text, values)), is_valid)
 
 
 def _as_text(cell: Any) -> str:
@@ -150,7 +160,8 @@ def _for_sheet(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray
     if column.type not in TEXTS:
         return column
     column = column.cast(pa.large_string())
-    if not pc.any(pc.match_substring_regex(column, _MAY_BE_FORMULA)).as_py():
+    suspects = column.filter(pc.match_substring_regex(column, _MAY_BE_FORMULA))
+    if not len(suspects) or pc.all(pc.match_substring_regex(suspects, _PLAIN_NUMBER)).as_py():
         return column
     return _array([text and _inert(text) for text in column.to_pylist()])
 

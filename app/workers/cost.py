@@ -11,7 +11,6 @@ import math
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from app.contract.options import PredictOptions
@@ -21,6 +20,10 @@ from app.model.model import Model
 from app.tables import RawTable
 from app.tables.conforming import layout_of
 from app.tables.formats.arrow import STREAM_MAGIC, numbers_head
+from app.tables.formats.arrow_cells import VIEWS
+from app.tables.formats.columnar import Loaded
+from app.tables.formats.objects import Columns
+from app.tables.formats.scanning import count_byte
 from app.tables.formats.text import GZIP_MAGIC
 from app.tables.limits import CELL_BYTES
 from app.workers.upload import JSON, Upload
@@ -42,6 +45,7 @@ _DERIVED_NUMBER = 0.05
 _TENSOR_CELL = 0.7
 _TEXT = 3.0  # a cell that is tidied, and looked up as a level or read as a number
 _WRITTEN_ROW = 0.7  # of an answer that is not JSON
+_KEPT_CELL = 0.2
 _DATE = 40.0  # a cell that is read as a date
 _COLUMN = 60.0  # a column that is converted by itself
 _ASCII_BYTE = 0.012
@@ -106,11 +110,11 @@ def estimate_json(text: bytes) -> Reading:
         return _TOO_COSTLY
     if len(text) <= _TINY_BYTES:
         return _TINY
-    objects = _count(text, b"{")
-    containers = objects + _count(text, b"[")
+    objects = count_byte(text, b"{")
+    containers = objects + count_byte(text, b"[")
     cost = len(text) * _JSON_BYTE + containers * _JSON_CONTAINER
     # Among many records the names repeat, so counting them would say nothing.
-    strings = _count(text, b'"') // 2 if objects < _MANY_RECORDS else len(text) // len('"",')
+    strings = count_byte(text, b'"') // 2 if objects < _MANY_RECORDS else len(text) // len('"",')
     matrix_rows = None
     if strings <= _STRINGS_BESIDE_A_MATRIX and not _has_truths(text):
         matrix_rows = containers - 2  # the other two are the request and X
@@ -139,6 +143,8 @@ def estimate_predicting(
     cost = reading.cost + costs.fixed + rows * costs.per_row
     if len(options.model_fields_set) > 1 or media_type != JSON:
         cost += _estimate_options(options, model, rows, media_type)
+        if options.keep:
+            cost += _estimate_keeping(reading, table, options.keep, media_type)
     if reading.all_numbers or (rows == reading.matrix_rows and table.is_positional):
         return cost
     if reading.names:  # a table with more columns than this is refused before they are named
@@ -148,12 +154,6 @@ def estimate_predicting(
     if cost + as_text <= LOOP_BUDGET or cost > LOOP_BUDGET or table.is_laid_out:
         return cost + as_text
     return cost + _estimate_by_stored_types(reading, table, model, LOOP_BUDGET - cost)
-
-
-def _count(text: bytes, sign: bytes) -> int:
-    """Many times as fast as `bytes.count`."""
-    codes = np.frombuffer(text, np.uint8)[text.find(sign) : text.rfind(sign) + 1]
-    return int(np.count_nonzero(codes == ord(sign)))
 
 
 def _has_truths(text: bytes) -> bool:
@@ -209,7 +209,7 @@ def _estimate_model(model: Model) -> _ModelCosts:
 def _estimate_options(options: PredictOptions, model: Model, rows: int, media_type: str) -> float:
     if options.interval and isinstance(model.intervals, StudentIntervals):
         return math.inf  # these take scipy, and a product with a matrix of terms × terms
-    if options.encoding or options.date_format or options.keep or options.skip_rows:
+    if options.encoding or options.date_format or options.skip_rows:
         return math.inf  # each opens a slow path of its own
     if options.on_error == "null" and rows * (len(model.required.fields) + 1) > _CELLS_WITH_FAULTS:
         return math.inf
@@ -229,6 +229,13 @@ def _estimate_options(options: PredictOptions, model: Model, rows: int, media_ty
     return cost
 
 
+def _estimate_keeping(reading: Reading, table: RawTable, keep: list[str], media_type: str) -> float:
+    """Cells that come as JSON and go as JSON are only copied. Any others are converted."""
+    if not isinstance(table, Columns) or table.is_laid_out or media_type != JSON or "*" in keep:
+        return math.inf
+    return reading.cost + len(keep) * (_COLUMN + table.rows * _KEPT_CELL)
+
+
 def _estimate_by_stored_types(
     reading: Reading, table: RawTable, model: Model, budget: float
 ) -> float:
@@ -242,7 +249,17 @@ def _estimate_by_stored_types(
         stored = table.stored_types([column.key for column in columns])
     except RidgelineError:
         return math.inf
-    others = [it.field for it, kind in zip(columns, stored, strict=True) if kind != "number"]
-    if any(field.type == "number" for field in others):
+    others = [it for it, kind in zip(columns, stored, strict=True) if kind != "number"]
+    if any(column.field.type == "number" for column in others):
         return math.inf
+    if isinstance(table, Loaded):  # most of whose bytes may be numbers, which are no text
+        return cost + sum(_most_bytes(table.table[it.key]) for it in others) * _UNICODE_BYTE
     return cost + reading.text_cost if others else cost
+
+
+def _most_bytes(column: pa.ChunkedArray) -> float:
+    """Of a column's different values. Views may share their bytes, so of those it is unknown."""
+    kind = getattr(column.type, "value_type", column.type)
+    if kind in VIEWS or isinstance(kind, pa.BaseExtensionType):
+        return math.inf
+    return float(sum(chunk.get_total_buffer_size() for chunk in column.chunks))

@@ -62,7 +62,7 @@ def predictions(
     """For an opened table. The serving process makes cheap ones itself."""
     batch = predicting.predict(model, required(table), options)
     if client.media_type != JSON:
-        columns = as_columns(model, batch.answer)
+        columns = as_columns(batch.answer)
         body = write_table(columns, client.media_type, {"model_id": model.id})
         return Answer(body, _headers(model, batch, client), batch.usage)
     if batch.far_out and client.has_full_access:

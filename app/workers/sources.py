@@ -52,7 +52,7 @@ def write_predictions(
         else:
             with closing(TableWriter(file, media_type, {"model_id": model.id})) as writer:
                 for answer in answers():
-                    writer.write(as_columns(model, answer))
+                    writer.write(as_columns(answer))
     return Batch({}, usage, far_out)
 
 

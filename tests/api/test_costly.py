@@ -53,6 +53,7 @@ def test_ordinary_predictions_need_no_helper(stocked):
         {"model_id": "twenty", "X": [[0.123456789] * 20] * 1000},
         {"model_id": "twenty", "data": [dict.fromkeys(names, 0.123456789)] * 1000},
         {"model_id": "twenty", "X": [[1] * 20], "explain": True},
+        {"model_id": "number", "data": [{"x": 1, "id": "a"}] * 100, "keep": "id"},
         {"model_id": "town", "data": [{"x": "a"}] * 1000},
         {"model_id": "date", "data": [{"x": "2021-01-31"}]},
     ):

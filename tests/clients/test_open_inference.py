@@ -164,3 +164,10 @@ def test_infinity_is_not_taken_for_a_gap(peer, case):
 @pytest.mark.parametrize("content", [b"", b"{", b"\xff"])
 def test_refuses_what_is_not_json(infer, content):
     assert infer(content=content).status_code == 400
+
+
+@pytest.mark.parametrize("length", ["-1", "many", "", str(2**40)])
+def test_refuses_a_bad_length_of_the_json(infer, length):
+    header = "Inference-Header-Content-Length"
+    answer = infer(json={"inputs": [ONE]}, headers={header: length})
+    assert (answer.status_code, answer.json()["option"]) == (422, header)

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.contract.options import FitOptions, PredictOptions
+from app.errors import InvalidError
 from app.model.model import Model
 from app.model.predicting import predict
 from app.tables import open_json, open_source
@@ -266,3 +267,46 @@ def test_what_a_source_refuses(client, predict_only, model, root):
     both = client.post("/predict", json=request | {"data": [GOOD]})
     assert refusal(both) == (422, "conflicting_options")
     assert refusal(predict_only.post("/predict", json=request)) == (403, "predict_only")
+
+
+def test_far_out_values_are_found_among_many_rows_with_gaps(client, model):
+    frame = houses(1000, seed=1)
+    frame.loc[5, "income"] = np.nan
+    options = {"model_id": model["id"], "unknown": "average"}
+    assert "warnings" not in ok(send(client, "/predict", frame, **options))
+    for far in (-500, 50_000):
+        frame.loc[900, "income"] = far
+        (warning,) = ok(send(client, "/predict", frame, **options))["warnings"]
+        assert (warning["columns"], warning["count"]) == (["income"], 1)
+
+
+def test_an_overflow_is_an_error_and_no_warning_of_numpy():
+    frame = houses(100)
+    model = trained(frame, target="price", model="ols")
+    with pytest.raises(InvalidError, match="Row 0 holds numbers so large"):
+        predict(model, raw_table(frame.assign(rooms=1e308)), PredictOptions(model_id=model.id))
+
+
+def test_many_contributions_keep_their_names_and_rows(client):
+    a, b = '100% "sure" %s', "é,b"
+    training = pd.DataFrame({a: [-1, -1, 1, 1], b: [-1, 1, -1, 1], "y": [6, 8, 12, 14]})
+    model = fit(client, training, target="y", model="ols")
+    cells = [None if 8000 <= row < 17_000 or row % 7 == 0 else row / 8 for row in range(20_000)]
+    request = {"model_id": model["id"], "data": {a: cells, b: [2] * len(cells)}, "explain": True}
+    answer = ok(client.post("/predict", json=request | {"on_error": "null"}))
+    assert answer["contributions"] == [x and pytest.approx({a: 3 * x, b: 2}) for x in cells]
+    request["data"] = {a: [], b: []}
+    assert ok(client.post("/predict", json=request))["contributions"] == []
+
+
+def test_kept_features_of_a_text_file_come_back_as_they_were_spelt(client, model):
+    content = b"income,rooms,town,note\n50.50,03,Lynn,-1e3\n\n-1.0,3,Lynn,-1+1\n"
+    request = {"content": content, "headers": {"Content-Type": CSV}}
+    plain = ok(client.post("/predict", params={"model_id": model["id"]}, **request))
+    request["params"] = {"model_id": model["id"], "keep": "*"}
+    answer = ok(client.post("/predict", **request))
+    assert answer["predictions"] == plain["predictions"]
+    assert (answer["kept"]["income"], answer["kept"]["rooms"]) == (["50.50", "-1.0"], ["03", "3"])
+    request["headers"]["Accept"] = CSV
+    table = pd.read_csv(io.BytesIO(client.post("/predict", **request).content), dtype=str)
+    assert (list(table["income"]), list(table["note"])) == (["50.50", "-1.0"], ["-1e3", "'-1+1"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tables.sending import FORMATS, accepted, fitted, post, predicted, refused, send
+from tests.tables.sending import FORMATS, SHAPES, accepted, fitted, post, predicted, refused, send
 
 Q = {"a": [-1, -1, 1, 1], "b": [-1, 1, -1, 1], "y": [6, 8, 12, 14]}
 X = [[-1, -1], [-1, 1], [1, -1], [1, 1]]
@@ -94,3 +94,15 @@ def test_a_name_that_is_given_twice_is_refused(client, table):
 def test_what_json_cannot_hold_is_named(client, model, cell, cause):
     body = f'{{"model_id": "{model}", "data": [{{"a": {cell}, "b": 0}}]}}'.encode()
     assert cause in refused(post(client, "/predict", body, "application/json"), 400)
+
+
+@pytest.mark.parametrize("form", SHAPES)
+@pytest.mark.parametrize("cell", [True, False, "", "a"])
+def test_what_is_no_number_is_found_in_a_long_table(client, model, form, cell):
+    columns = {"a": [None, *[0.123456] * 20_000], "b": [1] * 20_001}
+    columns["a"][15_000] = cell
+    answer = send(client, "/predict", columns, form, model_id=model, unknown="average")
+    if cell == "":
+        assert predicted(answer)[15_000] == pytest.approx(11)
+    else:
+        refused(answer, code="stray_cell", column="a", row=15_000)

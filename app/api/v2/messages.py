@@ -243,20 +243,16 @@ def _wanted_outputs(request: InferenceRequest, document: dict[str, Any]) -> dict
 
 def _output(name: str, values: Any, model: Model) -> dict[str, Any]:
     """Several outputs, such as classes, are an axis after that of the rows."""
-    columns = model.contributors if name.endswith("contributions") else []
     if name == "contributions":
-        shape = [len(values), len(columns)]
-        values = [row[column] for row in values for column in columns]
+        values = values.of(model.contributors)
     elif name == "output_contributions":
-        by_row = list(zip(*values.values(), strict=True))
-        shape = [len(by_row), len(values), len(columns)]
-        values = [each[column] for row in by_row for each in row for column in columns]
+        values = np.stack([each.of(model.contributors) for each in values.values()], axis=1)
     elif name == "baseline":
-        shape, values = [1], [values]
+        values = [values]
     elif isinstance(values, dict):
-        matrix = np.array(list(values.values())).T
-        shape, values = list(matrix.shape), matrix.ravel()
-    else:
-        shape = [len(values)]
+        values = np.array(list(values.values())).T
+    shape = [len(values)]
+    if isinstance(values, np.ndarray):
+        shape, values = list(values.shape), values.ravel()
     datatype = datatype_of(model.response.outputs.get(name, float))
     return {"name": name, "shape": shape, "datatype": datatype, "data": values}

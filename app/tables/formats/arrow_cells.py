@@ -21,7 +21,7 @@ TEXTS = (
 # Matches all that `tidy` or `level_text` might change.
 _UNTIDY = r"^$|^ | $|[^ -~]|\.0$|^(?i:true|false)$"
 _LAZY_FROM = 1000
-_VIEWS = (pa.string_view(), pa.binary_view())
+VIEWS = (pa.string_view(), pa.binary_view())
 # Views may share their bytes, so that a small file stands for gigabytes of text.
 _MOST_SHARING = 64  # times the bytes that the column takes
 _SMALL_TEXT_BYTES = 1 << 16
@@ -110,7 +110,7 @@ def checked_column(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(column.type.storage_type)
     if pa.types.is_nested(column.type):
         raise nested_column(name)
-    return column.cast(pa.large_string()) if column.type in _VIEWS else column
+    return column.cast(pa.large_string()) if column.type in VIEWS else column
 
 
 def few_cells(column: pa.ChunkedArray, longest: int) -> list[Value | None]:
@@ -134,7 +134,7 @@ def few_cells(column: pa.ChunkedArray, longest: int) -> list[Value | None]:
 
 def _validate(name: str, column: pa.ChunkedArray) -> None:
     """Offsets, indices and views come from the sender."""
-    if getattr(column.type, "value_type", column.type) in _VIEWS:
+    if getattr(column.type, "value_type", column.type) in VIEWS:
         views = {_identity(each): each for each in map(_views_of, column.chunks)}.values()
         # Each view is four 32-bit numbers, of which the first is its length.
         spelt_out = 0
@@ -149,7 +149,7 @@ def _validate(name: str, column: pa.ChunkedArray) -> None:
 def _views_of(chunk: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(chunk.type):
         return chunk.dictionary
-    return chunk if chunk.type in _VIEWS else chunk.values
+    return chunk if chunk.type in VIEWS else chunk.values
 
 
 def _spelt_out(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -6,6 +6,7 @@ half a second and 50 MB in every process. Going through buffers does not.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -62,9 +63,10 @@ def from_numpy(values: NDArray[Any], is_valid: Bools | None = None) -> pa.Array:
 
 def from_texts(texts: Sequence[str], is_valid: Bools | None = None) -> pa.Array:
     """A text column, with null where `is_valid` is false."""
-    encoded = [text.encode() for text in texts]
-    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [_bitmap(is_valid), pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
+    joined = "".join(texts)
+    sizes = map(len, texts) if joined.isascii() else map(len, map(str.encode, texts))
+    ends = np.fromiter(chain([0], sizes), np.int64, len(texts) + 1).cumsum()
+    buffers = [_bitmap(is_valid), pa.py_buffer(ends), pa.py_buffer(joined.encode())]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(pa.string())
 
 

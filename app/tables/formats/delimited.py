@@ -57,6 +57,7 @@ class Delimited(Columnar):
         self._width = len(dialect.header)
         self.places = partial(places_of, body, dialect.delimiter, self._width, dialect.first_line)
         self._as_text: set[Key] = set()  # whatever their first cells look like
+        self._all_text: pa.Table | None = None
         self._are_codes_checked = False
         self._guess_types(dialect.sample)
         self._has_quotes, self._is_regular = _contains(body, b'"'), False
@@ -100,8 +101,14 @@ class Delimited(Columnar):
         return super().cells(name, key)
 
     def as_sent(self, name: str, key: Key) -> Any:
-        self.expect_levels([key])
-        return super().as_sent(name, key)
+        column = super().as_sent(name, key)
+        if key not in self._types:
+            return column
+        # The typed columns stay, since numbers are many times as slow to make from their text.
+        if self._all_text is None:
+            with reading("CSV"):
+                self._all_text = self._data_rows(self._read_csv({}))
+        return self._all_text.column(key)
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
         if not self._are_codes_checked:
@@ -131,6 +138,7 @@ class Delimited(Columnar):
 
     def _keep_rows(self, kept: Bools) -> None:
         super()._keep_rows(kept)
+        self._all_text = None
         assert self._kept is not None
         sample = [row for row, keep in zip(self._dialect.sample, self._kept, strict=False) if keep]
         self._guess_types(sample)  # a row of units is no longer in the way

@@ -12,6 +12,7 @@ import orjson
 from app.errors import InvalidError, UnreadableError
 from app.tables.formats.json_keys import refuse_repeated_keys
 from app.tables.formats.objects import Columns, Matrix, Records
+from app.tables.formats.scanning import count_byte, has_word
 from app.tables.layout import Key
 from app.tables.limits import check_cells, check_unpacked
 from app.tables.names import column_names, tidy
@@ -80,17 +81,17 @@ def read_json(content: bytes, max_bytes: int, as_lines: bool) -> RawTable:
     return _data(document, content, max_bytes)
 
 
-def table_of_columns(data: dict[Any, Any]) -> RawTable:
-    """Of a list of values for each name."""
+def table_of_columns(data: dict[Any, Any], truths: bool = True) -> RawTable:
+    """Of a list of values for each name. `truths` says that a cell may be true or false."""
     first: Any = next(iter(data.values()), [])
     rows = len(first) if isinstance(first, list) else 0
     for name, column in data.items():
         _check_column(column, rows, name, "data")
-    return Columns(dict(zip(column_names(data), data, strict=True)), data, rows)
+    return Columns(dict(zip(column_names(data), data, strict=True)), data, rows, truths)
 
 
 def table_of_rows(rows: list[list[Any]], truths: bool) -> RawTable:
-    """Of one length, with columns by position. `truths` says that a cell may be true or false."""
+    """Of one length, with columns by position."""
     return Matrix(rows, {}, truths, None)
 
 
@@ -120,11 +121,7 @@ def _parse(text: bytes, row: int | None = None) -> Any:
 
 def _has_truths(text: bytes) -> bool:
     """False if no cell can be true or false."""
-    # A search for one byte is many times as fast, and a matrix of numbers has few letters.
-    first_u, first_f = text.find(b"u"), text.find(b"f")
-    if first_u >= 0 and text.find(b"true", max(first_u - 2, 0), text.rfind(b"u") + 2) >= 0:
-        return True
-    return first_f >= 0 and text.find(b"false", first_f, text.rfind(b"f") + 5) >= 0
+    return has_word(text, b"true", rare_letter=b"u") or has_word(text, b"false", rare_letter=b"f")
 
 
 def _is_request(document: dict[str, Any]) -> bool:
@@ -175,8 +172,8 @@ def _data(data: Any, text: bytes, max_bytes: int, other_lists: int = 0) -> RawTa
     if type(data) is not dict:
         detail = "data must be a list of records or an object of columns."
         raise InvalidError("invalid_table", detail, "data")
-    table = table_of_columns(data)
-    if text.count(b"[") > len(data) + other_lists:  # the parser dropped one, or text holds a [
+    table = table_of_columns(data, _has_truths(text))
+    if count_byte(text, b"[") > len(data) + other_lists:  # one was dropped, or text holds a [
         refuse_repeated_keys(text)
     return table
 

@@ -1,6 +1,6 @@
 """Tables of Python values, as JSON and worksheets give them. No dataframe library is involved."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import chain, compress, starmap
 from math import nan
@@ -32,10 +32,15 @@ _FIRST_RECORD_BYTES, _CELL_BYTES = 4096, 100  # how far into a request its first
 class Columns(RawTable):
     """A list of values for each column."""
 
-    _numeric: Collection[Key] = ()  # the columns that are known to hold only numbers and gaps
-
-    def __init__(self, keys: dict[str, Key], columns: dict[Key, Sequence[Any]], rows: int) -> None:
-        self._keys, self._columns, self._rows = keys, columns, rows
+    def __init__(
+        self,
+        keys: dict[str, Key],
+        columns: dict[Key, Sequence[Any]],
+        rows: int,
+        truths: bool = True,
+    ) -> None:
+        """`truths` is false if no cell can be true or false, which `struct` takes for numbers."""
+        self._keys, self._columns, self._rows, self._truths = keys, columns, rows, truths
 
     @property
     def keys(self) -> dict[str, Key]:
@@ -58,6 +63,7 @@ class Columns(RawTable):
     def _keep_rows(self, kept: Bools) -> None:
         self._columns = {key: list(compress(cells, kept)) for key, cells in self._columns.items()}
         self._rows = int(np.count_nonzero(kept))
+        self._numbers.clear()
 
     def cells(self, name: str, key: Key) -> Cells:
         if key not in self._cells:
@@ -65,8 +71,8 @@ class Columns(RawTable):
         return self._cells[key]
 
     def stored_types(self, keys: Sequence[Key]) -> list[ColumnType | None]:
-        self._numeric = {key for key in keys if _are_numbers(self.column(key))}
-        return ["number" if key in self._numeric else None for key in keys]
+        self._numbers.update({key: self._packed_column(key) for key in keys})
+        return [None if self._numbers[key] is None else "number" for key in keys]
 
     def block(self, keys: Block) -> Floats | None:
         check_cells(self.rows, len(keys))
@@ -76,11 +82,34 @@ class Columns(RawTable):
     def _fill(self, block: Floats, places: Iterable[tuple[int, Key | None]]) -> bool:
         for at, key in places:
             if key is not None:
-                column = self.column(key)
-                if not (key in self._numeric or _are_numbers(column)):
+                if (numbers := self._packed_column(key)) is None:
                     return False
-                block[:, at] = np.fromiter(column, float, len(column))  # None becomes NaN
+                block[:, at] = numbers
         return True
+
+    @cached_property
+    def _numbers(self) -> dict[Key, Floats | None]:
+        """What `stored_types` has packed, until `block` takes it."""
+        return {}
+
+    def _packed_column(self, key: Key) -> Floats | None:
+        """The column, if it holds only numbers and gaps."""
+        if key in self._numbers:
+            return self._numbers.pop(key)
+        column = self.column(key)
+        try:
+            packer = _Packer(iter, Struct(f"{len(column)}d").pack)
+            return np.frombuffer(self._pack_some([column], packer))
+        except StructError:
+            return None
+
+    def _pack_some(self, rows: list[Any], packer: "_Packer") -> bytearray:
+        if self._truths and bool in set(map(type, chain.from_iterable(packer.pick(rows)))):
+            raise StructError
+        try:
+            return bytearray().join(starmap(packer.pack, packer.pick(rows)))
+        except StructError:
+            return bytearray().join(starmap(packer.pack, map(_with_nan, packer.pick(rows))))
 
 
 class Rows(Columns):
@@ -94,7 +123,6 @@ class Rows(Columns):
     _packed: tuple[Block, Floats] | None = None  # by stored_types, for the next call of block
 
     def __init__(self, rows: list[Any], beside: dict[Key, Sequence[Any]], truths: bool) -> None:
-        """`truths` is false if no cell can be true or false, which `struct` takes for numbers."""
         self._row_values, self._columns, self._rows, self._truths = rows, beside, len(rows), truths
 
     def column(self, key: Key, rows: slice = _ALL) -> Sequence[Any]:
@@ -144,14 +172,6 @@ class Rows(Columns):
 
     def _packer(self, keys: Block) -> "_Packer":
         return _remembered_packer(keys, self._width)
-
-    def _pack_some(self, rows: list[Any], packer: "_Packer") -> bytearray:
-        if self._truths and bool in set(map(type, chain.from_iterable(packer.pick(rows)))):
-            raise StructError
-        try:
-            return bytearray().join(starmap(packer.pack, packer.pick(rows)))
-        except StructError:
-            return bytearray().join(starmap(packer.pack, map(_with_nan, packer.pick(rows))))
 
 
 class Records(Rows):
@@ -252,11 +272,7 @@ def _peeked(cell: Any) -> Value | None:
 
 
 def _with_nan(row: Sequence[Any]) -> Sequence[Any]:
-    return [nan if cell is None else cell for cell in row] if None in row else row
-
-
-def _are_numbers(column: Sequence[Any]) -> bool:
-    return _NUMBERS.issuperset(map(type, column))
+    return [nan if cell is None else cell for cell in row]
 
 
 class _Packer(NamedTuple):
