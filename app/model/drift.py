@@ -152,14 +152,14 @@ def _category(
     if are_many:
         named = named[then[named] >= _ROWS_FOR_A_BIN]
     then, now = _pooled(then, named), _pooled(now, named)
-    unusual = now.copy()
+    psi = population_stability(then, now)
     if are_many:  # a long tail always brings new levels, which are then as any other
-        usual = min(now[-2], now.sum() * lone // then.sum())
-        unusual[-3:-1] += usual, -usual
+        usual = expected[-1] / then.sum()
+        psi = population_stability(_as_others(then, usual), _as_others(now, usual))
     new_codes = Counter(column.codes[is_new].tolist()).most_common(_MOST_LEVELS)
     return _Compared(
         name=field.name,
-        psi=float(population_stability(then, unusual)),
+        psi=float(psi),
         drifted=bool(is_significant(scores, chance)),
         then=then,
         now=now,
@@ -172,6 +172,13 @@ def _pooled(counts: Ints, named: Ints) -> Ints:
     """From each level, gaps and new levels, to those named, the others, new levels and gaps."""
     others = counts[:-2].sum() - counts[named].sum()
     return np.append(counts[named], [others, counts[-1], counts[-2]])
+
+
+def _as_others(pooled: Ints, share: float) -> Ints:
+    """With new levels, up to this share of the rows, counted among the others."""
+    *named, others, new, gaps = pooled.tolist()
+    moved = min(new, math.ceil(share * pooled.sum()))
+    return np.array([*named, others + moved, new - moved, gaps])
 
 
 def _predictions(model: Model, table: Table, chance: float) -> _Compared:

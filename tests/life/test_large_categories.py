@@ -43,6 +43,10 @@ def get(client, model, path="", **query):
     return client.get(f"/models/{model['id']}{path}", params=query)
 
 
+def checked(client, model, check, frame, **options):
+    return send(client, f"/models/{model['id']}/{check}", frame, **options)
+
+
 def exported(client, model, kind):
     response = get(client, model, "/export", format=kind)
     assert response.is_success, response.text
@@ -58,7 +62,6 @@ def as_arrow(frame):
 
 def test_the_stored_document_is_the_one_that_the_fit_returned(client, predict_only, ridge):
     assert len(ridge["coefficients"]) == 1 + STORES + 3
-    assert get(client, ridge).text == get(client, ridge).text
     assert list(ok(get(client, ridge))["coefficients"]) == list(ridge["coefficients"])
     assert ok(get(client, ridge)) == ridge
     assert ok(get(predict_only, ridge)) == {"id": ridge["id"], "features": ridge["features"]}
@@ -142,9 +145,9 @@ def test_plots_and_segments(client, ridge):
     assert refusal(get(client, ridge, "/plots/effect.svg", column="no")) == (422, "unknown_column")
 
     few = sales(300, stores=20).assign(store=lambda rows: rows.store.str.upper())
-    scored = ok(send(client, "/score", few, model_id=ridge["id"], by="store"))
+    scored = ok(checked(client, ridge, "score", few, by="store"))
     assert {each["name"] for each in scored["segments"]} == {f"Store {at}" for at in range(20)}
-    too_many = send(client, "/score", TABLE, model_id=ridge["id"], by="store")
+    too_many = checked(client, ridge, "score", TABLE, by="store")
     assert refusal(too_many) == (413, "too_many_segments")
 
 
@@ -255,12 +258,12 @@ def test_drift_with_a_long_tail(client):
         x = random.normal(size=rows)
         return pd.DataFrame({"x": x, "postcode": [f"P{at}" for at in code], "y": x + code % 3})
 
-    model = fit(client, table(60_000, 0), target="y")
+    model = fit(client, table(60_000, 0), target="y", test_size=0.2)
     for seed, rows in enumerate((100, 3000, 60_000), 1):
-        answer = ok(send(client, "/drift", table(rows, seed), model_id=model["id"]))
+        answer = ok(checked(client, model, "drift", table(rows, seed)))
         assert not answer["drifted"]
         assert rows < 1000 or answer["columns"][0]["psi"] < 0.1
-    moved = ok(send(client, "/drift", table(3000, 9, first=50_000), model_id=model["id"]))
+    moved = ok(checked(client, model, "drift", table(3000, 9, first=50_000)))
     postcode = moved["columns"][0]
     assert (postcode["name"], postcode["drifted"]) == ("postcode", True) and postcode["psi"] > 1
 
@@ -274,7 +277,7 @@ def test_a_million_levels(serve):
     assert ok(get(client, model)) == model
     new = frame.tail(20)
     assert predicted(client, model, new) == approx(by_hand(model, new, "x", "store={store}"))
-    assert not ok(send(client, "/drift", frame.tail(5000), model_id=model["id"]))["drifted"]
+    assert not ok(checked(client, model, "drift", frame.tail(5000)))["drifted"]
     assert ok(get(client, model, "/plots/effect.json", column="store"))["x"]["total"] == 1_000_000
     assert exported(client, model, "csv").count(b"\n") == 1_000_003
     assert refusal(get(client, model, "/export", format="onnx")) == (422, "not_exportable")

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
-from tests.life.stores import STORES, sales
+from tests.life.stores import sales
 from tests.page.steps import button, cells, choose, control, downloaded, fit, region, saved, train
 
 pytestmark = pytest.mark.slow
@@ -16,10 +16,11 @@ def test_training_finding_a_term_and_typing_a_level(page, server, client, tmp_pa
     choose(page, saved(tmp_path, sales()))
     expect(region(page, "Columns")).to_contain_text("6,000 levels")
     model = train(page, client)
-    assert len(model["features"][1]["levels"]) == STORES
+    stores = model["features"][1]["levels"]  # without those that only held-out rows had
+    assert len(stores) > 5000
 
     control(page, "Find a term").fill("STORE 432")
-    found = {f"store=Store 432{digit}" for digit in ("", *range(10))}
+    found = {f"store={store}" for store in stores if store.startswith("Store 432")}
     assert {row[0] for row in cells(page, "Coefficients")} == found
     terms = pd.read_csv(downloaded(page, button(page, "Download all terms").click))
     assert len(terms) == 1 + len(model["coefficients"])

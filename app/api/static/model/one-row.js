@@ -14,6 +14,8 @@ const MOST_CONTRIBUTIONS = 12;
 const MOST_CHOICES = 1000; // among more levels, one is typed
 const MOST_SUGGESTIONS = 50;
 
+const isTyped = ({ levels }) => levels?.length > MOST_CHOICES;
+
 /** The columns that a row may give. */
 function inputsOf(model) {
   const { features } = model;
@@ -64,7 +66,10 @@ export function predictionCard(shown) {
       "fields capped",
       inputs.map((input, position) => inputField(row, input, `input-${position}`)),
     ),
-    note("An empty field is a gap. Where training had none, it counts as the average."),
+    note(
+      "An empty field is a gap. Where training had none, it counts as the average.",
+      inputs.some(isTyped) && " So does a level that training did not have.",
+    ),
     div("row", h("button", { class: "primary" }, "Predict")),
     problemOf(row.task, { retry: onsubmit, controlId: `input-${atFault}` }),
   );
@@ -93,7 +98,7 @@ function inputField(row, { name, type, levels }, id) {
       ),
     ];
   }
-  if (levels?.length > MOST_CHOICES) return levelField(name, levels, { id, ...bind("value") });
+  if (isTyped({ levels })) return levelField(name, levels, { id, ...bind("value") });
   const choices = ["", ...(type === "boolean" ? ["true", "false"] : levels)];
   return field(
     name,
@@ -109,9 +114,9 @@ function levelField(name, levels, attributes) {
   const list = `${attributes.id}-levels`;
   const suggested = matches(levels, attributes.value, MOST_SUGGESTIONS);
   const options = suggested.map((value) => h("option", { value }));
-  const input = h("input", { ...attributes, list, autocomplete: "off" });
-  const hint = `Type one of ${number(levels.length)} levels. Any other counts as the average.`;
-  return [field(name, input, hint), h("datalist", { id: list }, options)];
+  const placeholder = `One of ${number(levels.length)}`;
+  const input = h("input", { ...attributes, list, placeholder, autocomplete: "off" });
+  return [field(name, input), h("datalist", { id: list }, options)];
 }
 
 function result(shown) {
