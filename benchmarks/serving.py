@@ -8,11 +8,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import numpy as np
 import orjson
 import pandas as pd
+import pyarrow as pa
 
 from app.tables.writing import ARROW
 from benchmarks.measuring import JSON, Wanted, header, post, row, to_json
@@ -22,12 +24,25 @@ from tests.servers import Process, Server, free_port
 
 _SECONDS, _ROUNDS = 3, 3
 _MLSERVER = INSTALLED / "mlserver/bin"
-_INFER = "/v2/models/{}/infer"
 _SAVE = """
 import joblib, numpy, sklearn.linear_model as models
 table = numpy.load("table.npy")
 joblib.dump(models.LinearRegression().fit(table[:, :-1], table[:, -1]), "model.joblib")
 """
+
+
+class _Request(NamedTuple):
+    route: str
+    body: bytes
+    media_type: str = JSON
+    accept: str = JSON
+
+
+class _Case(NamedTuple):
+    name: str
+    rows: int
+    goal: str
+    request: _Request
 
 
 class MLServer(Process):
@@ -73,68 +88,63 @@ def report(wanted: Wanted) -> Iterator[str]:
     with Server(prefix=["taskset", "-c", 0]) as server:
         fitted = post(server, "/fit", body_of(table, ARROW), ARROW, target="y", model="ols")
         model_id = orjson.loads(fitted)["id"]
-        for name, count, route, body, media_type, goal in _requests(x, model_id):
+        for name, rows, goal, request in _cases(x, model_id):
             if wanted(name):
-                ours, peer = _rate(server, route, body, media_type, expected[:count]), theirs[count]
+                ours, peer = _rate(server, request, expected[:rows]), theirs[rows]
                 beside = (f"{peer:,.0f}", f"{ours / peer:.1f}x") if peer else ("absent", "")
                 yield row(name, f"{ours:,.0f}", *beside, goal)
 
 
-def _requests(x: pd.DataFrame, model_id: str) -> Iterator[tuple[str, int, str, bytes, str, str]]:
-    for label, count, goal in (("one row", 1, "4x"), ("1,000 rows", 1000, "1.5x")):
-        rows = x[:count]
-        for name, table in (
-            ("`X`", {"X": rows.to_numpy().tolist()}),
-            ("records", {"data": rows.to_dict("records")}),
-        ):
-            body = to_json({"model_id": model_id, **table})
-            yield (
-                f"{label}, JSON {name}",
-                count,
-                "/predict",
-                body,
-                JSON,
-                goal * (count == 1 or "X" in table),
-            )
-        yield f"{label}, Open Inference", count, _INFER.format(model_id), _tensor(rows), JSON, ""
-    yield (
-        "1,000 rows, Arrow",
-        count,
-        f"/predict?model_id={model_id}",
-        body_of(rows, ARROW),
-        ARROW,
-        "10x",
-    )
+def _cases(x: pd.DataFrame, model_id: str) -> Iterator[_Case]:
+    def in_json(**table: object) -> _Request:
+        return _Request("/predict", to_json({"model_id": model_id, **table}))
+
+    one, many = x[:1], x[:1000]
+    yield _Case("one row, JSON `X`", 1, "4x", in_json(X=one.to_numpy().tolist()))
+    yield _Case("one row, JSON records", 1, "4x", in_json(data=one.to_dict("records")))
+    yield _Case("one row, Open Inference", 1, "3x", _inference(model_id, one))
+    yield _Case("1,000 rows, JSON `X`", 1000, "2x", in_json(X=many.to_numpy().tolist()))
+    yield _Case("1,000 rows, JSON records", 1000, "1.5x", in_json(data=many.to_dict("records")))
+    yield _Case("1,000 rows, Open Inference", 1000, "", _inference(model_id, many))
+    arrow = _Request(f"/predict?model_id={model_id}", body_of(many, ARROW), ARROW)
+    yield _Case("1,000 rows, Arrow in, JSON out", 1000, "", arrow)
+    yield _Case("1,000 rows, Arrow in and out", 1000, "10x", arrow._replace(accept=ARROW))
 
 
 def _mlserver_rate(table: pd.DataFrame, expected: np.ndarray) -> float | None:
     if not _MLSERVER.exists():
         return None
-    body, rates = _tensor(table.drop(columns="y")[: len(expected)]), []
+    request, rates = _inference("m", table.drop(columns="y")[: len(expected)]), []
     for batch in (0, 16) if len(expected) == 1 else (0,):
         with MLServer(table, batch) as server:
-            rates.append(_rate(server, _INFER.format("m"), body, JSON, expected))
+            rates.append(_rate(server, request, expected))
     return max(rates)
 
 
-def _tensor(rows: pd.DataFrame) -> bytes:
+def _inference(model: str, rows: pd.DataFrame) -> _Request:
     data = rows.to_numpy().ravel().tolist()
-    return to_json(
-        {"inputs": [{"name": "x", "shape": rows.shape, "datatype": "FP64", "data": data}]}
-    )
+    tensor = {"name": "x", "shape": rows.shape, "datatype": "FP64", "data": data}
+    return _Request(f"/v2/models/{model}/infer", to_json({"inputs": [tensor]}))
 
 
-def _rate(server: Process, route: str, body: bytes, media_type: str, expected: np.ndarray) -> float:
+def _predictions(response: httpx.Response) -> list[float]:
+    if response.headers["Content-Type"] == ARROW:
+        return list(pa.ipc.open_stream(response.content).read_all()["predictions"].to_pylist())
+    answer = response.json()
+    return list(answer.get("predictions") or answer["outputs"][0]["data"])
+
+
+def _rate(server: Process, request: _Request, expected: np.ndarray) -> float:
     """Rows a second in the best round, after a check of the answer."""
-    url, headers = server.url + route, {"Content-Type": media_type}
-    answer = httpx.post(url, content=body, headers=headers, trust_env=False).json()
-    predictions = answer.get("predictions") or answer["outputs"][0]["data"]
+    url, body = server.url + request.route, request.body
+    headers = {"Content-Type": request.media_type, "Accept": request.accept}
+    predictions = _predictions(httpx.post(url, content=body, headers=headers, trust_env=False))
     np.testing.assert_allclose(predictions, expected, atol=1e-9)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "body").write_bytes(body)
         Path(folder, "post.lua").write_text(
-            f'wrk.method = "POST"; wrk.headers["Content-Type"] = "{media_type}"\n'
-            'wrk.body = io.open("body", "rb"):read("*a")'
+            "".join(f'wrk.headers["{name}"] = "{value}"\n' for name, value in headers.items())
+            + 'wrk.method = "POST"; wrk.body = io.open("body", "rb"):read("*a")'
         )
         wrk = ["taskset", "-c", "1", "wrk", "-t1", "-c16", f"-d{_SECONDS}", "-s", "post.lua", url]
         rounds = [subprocess.check_output(wrk, cwd=folder, text=True) for _ in range(_ROUNDS)]
