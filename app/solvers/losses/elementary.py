@@ -12,10 +12,23 @@ from app.solvers.compiled import inlined
 
 _LOG_OF_2, _ROOT_OF_2 = math.log(2), math.sqrt(2)
 _LOWEST, _HIGHEST = -708.0, 709.0  # between these, exp is a normal number
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
-_ATANH_SERIES = tuple(1 / power for power in range(21, 0, -2))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14))
+_ATANH_SERIES = tuple(1 / power for power in range(1, 24, 2))
 _BIAS, _MANTISSA_BITS = 1023, 52  # of a float's exponent, and below it
 _TO_EXPONENT = 2.0**_MANTISSA_BITS + _BIAS  # added to a whole number, leaves it in the lowest bits
+
+
+@inlined
+def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    """Horner's rule for the even and the odd powers, which need not wait for each other.
+
+    There must be as many of each, lowest first.
+    """
+    even, odd, square = coefficients[-2], coefficients[-1], x * x
+    for power in range(len(coefficients) - 4, -1, -2):
+        even = even * square + coefficients[power]
+        odd = odd * square + coefficients[power + 1]
+    return even + odd * x
 
 
 @inlined
@@ -24,9 +37,7 @@ def exp(x: float) -> float:
     x = _LOWEST if x < _LOWEST else x
     x = _HIGHEST if x > _HIGHEST else x
     k = np.rint(x * (1 / _LOG_OF_2))
-    remainder, series = x - k * _LOG_OF_2, 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * remainder + coefficient
+    series = _polynomial(_EXP_SERIES, x - k * _LOG_OF_2)
     bits = np.int64(np.float64(k + _TO_EXPONENT).view(np.int64) << _MANTISSA_BITS)
     return float(series * bits.view(np.float64))
 
@@ -41,8 +52,6 @@ def log1p(x: float) -> float:
     power = np.int64(exponent << _MANTISSA_BITS).view(np.float64)
     k = np.float64(np.int32(exponent - _BIAS))
     excess = x if k == 0 else x - (power - 1)  # 2ᵏ · (m − 1)
-    ratio, series = excess / (excess + 2 * power), 0.0
-    square = ratio * ratio
-    for coefficient in _ATANH_SERIES:
-        series = series * square + coefficient
+    ratio = excess / (excess + 2 * power)
+    series = _polynomial(_ATANH_SERIES, ratio * ratio)
     return float(k * _LOG_OF_2 + 2 * ratio * series)

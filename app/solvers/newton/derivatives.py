@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Floats
+from app.solvers.compiled import compiled
 from app.solvers.losses import Multinomial, SmoothLoss
 from app.solvers.newton.operator import Gram, Operator, Predictions, RowValues
 from app.solvers.newton.stacking import stacked_hessian
+from app.solvers.vectors import dot
 
 # A step that overshoots can make an exponential loss overflow. Past this, so might its gradient
 # times a term, which is at most 1e100.
@@ -44,12 +46,25 @@ def hessians(loss: SmoothLoss, operator: Operator, thetas: Floats) -> list[Gram]
 def _weighted_gradients(loss: SmoothLoss, rows: Predictions) -> RowValues:
     with np.errstate(over="ignore", invalid="ignore"):
         values, gradients = loss.value_and_gradient(rows.y, rows.linear)
-        gradients *= rows.weights[:, None] if loss.shape else rows.weights
-        totals = np.vecdot(values, rows.weights)
-    if not sum(totals.tolist()) < _LARGEST_LOSS:
-        overshot = ~(totals < _LARGEST_LOSS)
-        totals[overshot], gradients[overshot] = np.inf, 0.0
-    return RowValues(totals, gradients)
+    by_output = np.ascontiguousarray(gradients).reshape(len(values), -1, len(rows.y))
+    totals = _weigh(np.ascontiguousarray(values), by_output, rows.weights)
+    return RowValues(totals, by_output.reshape(gradients.shape))
+
+
+@compiled("f8[:,::1], f8[:,:,::1], f8[:,::1]")
+def _weigh(values: Floats, gradients: Floats, weights: Floats) -> Floats:
+    """Each fit's total loss. Multiplies its `gradients` (fits, outputs, rows) by its weights."""
+    totals = np.empty(len(values))
+    for fit, own_weights in enumerate(weights):
+        totals[fit] = dot(values[fit], own_weights)
+        if not totals[fit] < _LARGEST_LOSS:
+            totals[fit] = np.inf
+            gradients[fit].fill(0.0)
+        for output in range(gradients.shape[1]):
+            gradient = gradients[fit, output]
+            for row in range(len(gradient)):
+                gradient[row] *= own_weights[row]
+    return totals
 
 
 def _weighted_hessians(loss: SmoothLoss, rows: Predictions) -> Iterable[Floats]:

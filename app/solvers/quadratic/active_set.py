@@ -225,7 +225,7 @@ def walk_path(
                 state.factored_l2, extra_steps, diagonal = l2, 0, gram_diagonal + l2 * factors
                 if state.count:
                     state.upper = active_terms.refactor(
-                        matrix, is_root, diagonal, active[: state.count]
+                        matrix, is_root, diagonal, state.upper, active[: state.count]
                     )
 
             # 4. The most promising violators join.

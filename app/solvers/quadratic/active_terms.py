@@ -47,17 +47,21 @@ def leave(upper: Floats, active: Ints, count: int, at: int) -> int:
 
 
 @compiled()
-def refactor(matrix: Floats, is_root: bool, diagonal: Floats, terms: Ints) -> Floats:
-    """A new factor for these terms."""
+def refactor(matrix: Floats, is_root: bool, diagonal: Floats, upper: Floats, terms: Ints) -> Floats:
+    """Makes a new factor for these terms. Returns its array, which may be a new one."""
     count = len(terms)
+    upper = cholesky.with_room(upper, count)
     if is_root:
         root = matrix[terms]
-        hessian = root @ root.T
+        products, places = root @ root.T, np.arange(count)
     else:
-        hessian = np.empty((count, count))
-        for i in range(count):
-            for j in range(count):
-                hessian[i, j] = matrix[terms[i], terms[j]]
+        products, places = matrix, terms
     for i in range(count):
-        hessian[i, i] = diagonal[terms[i]] * (1 + _DAMPING)
-    return cholesky.factorise(hessian, _DAMPING)
+        source, row = products[places[i]], upper[i]
+        row[i] = diagonal[terms[i]] * (1 + _DAMPING)
+        for j in range(i + 1, count):
+            row[j] = source[places[j]]
+    if not cholesky.factorise(upper, count):  # rounding has made it indefinite
+        for i in range(count):
+            join(matrix, is_root, diagonal, upper, terms, i, terms[i])
+    return upper

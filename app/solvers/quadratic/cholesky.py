@@ -4,13 +4,23 @@ Golub and Van Loan, Matrix Computations, section 6.5. U lives in the top left co
 square array, `upper`; what lies outside it, or below its diagonal, means nothing.
 """
 
+import llvmlite.binding
 import numpy as np
+from numba import types
+from numba.extending import get_cython_function_address
 
 from app.arrays import Floats
 from app.solvers.compiled import compiled
 from app.solvers.vectors import add_multiple, dot
 
 _SPARE_COLUMNS = 24  # so that the array is seldom replaced
+
+# LAPACK's own routine works in place. numpy's copies, which takes longer than the factorisation.
+llvmlite.binding.add_symbol(
+    "lapack_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
+)
+_dpotrf = types.ExternalFunction("lapack_dpotrf", types.void(*[types.voidptr] * 5))
+_FORTRAN_LOWER = ord("L")  # its columns are our rows
 
 
 @compiled()
@@ -71,21 +81,16 @@ def remove(upper: Floats, size: int, at: int) -> None:
 
 
 @compiled()
-def factorise(matrix: Floats, least_share: float) -> Floats:
-    """A new array that holds the factor of `matrix`, which may be overwritten.
+def with_room(upper: Floats, size: int) -> Floats:
+    """An array for a new factor of this size: `upper` itself if it is large enough."""
+    room = size + _SPARE_COLUMNS
+    return upper if len(upper) >= size else np.empty((room, room))
 
-    If rounding has made the matrix indefinite, each squared pivot is kept to at least
-    `least_share` of its diagonal.
-    """
-    size = len(matrix)
-    upper = np.empty((size + _SPARE_COLUMNS, size + _SPARE_COLUMNS))
-    try:
-        lower = np.linalg.cholesky(matrix)
-    except Exception:  # numba can catch nothing narrower
-        for i in range(size):
-            append(upper, matrix[i, :i], matrix[i, i], matrix[i, i] * least_share)
-        return upper
-    for i in range(size):
-        for j in range(i, size):
-            upper[i, j] = lower[j, i]
-    return upper
+
+@compiled()
+def factorise(upper: Floats, size: int) -> bool:
+    """Overwrites a matrix's upper triangle with its factor. False if it is not definite."""
+    triangle, status = np.full(1, _FORTRAN_LOWER, np.uint8), np.zeros(1, np.int32)
+    side, stride = np.full(1, size, np.int32), np.full(1, len(upper), np.int32)
+    _dpotrf(triangle.ctypes, side.ctypes, upper.ctypes, stride.ctypes, status.ctypes)
+    return bool(status[0] == 0)

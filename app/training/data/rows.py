@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from app.arrays import Bools, Floats, Ints
+from app.solvers import thin_products
 from app.training.data import level_loops, loops
 from app.training.data.splits import Spans
 
@@ -81,7 +82,7 @@ class Rows(NamedTuple):
         """(fits, rows): the linear predictors."""
         width = self.dense.shape[1]
         by_fit = slot_coefficients.reshape(-1, slot_coefficients.shape[-1])
-        linear: Floats = by_fit[:, :width] @ self.dense.T
+        linear = thin_products.times_transposed(by_fit[:, :width], self.dense)
         linear += by_fit[:, -1:]
         if self.levels.size:
             level_loops.add_level_effects(self.levels, by_fit[:, width:], linear)
@@ -92,7 +93,7 @@ class Rows(NamedTuple):
         width, leading = self.dense.shape[1], values.shape[:-1]
         by_fit = values.reshape(math.prod(leading), self.size)
         sums = np.zeros((len(by_fit), slots + 1))
-        sums[:, :width] = by_fit @ self.dense
+        sums[:, :width] = thin_products.times(by_fit, self.dense)
         sums[:, -1] = by_fit.sum(axis=1)
         if self.levels.size:
             level_loops.sum_by_level(self.levels, by_fit, sums[:, width:])
