@@ -26,7 +26,7 @@ def times_transposed(vectors: Floats, matrix: Floats) -> Floats:
 
 
 def _is_thin(vectors: Floats, matrix: Floats) -> bool:
-    return _FEWEST_VECTORS <= len(vectors) <= LANES and matrix.flags.carray
+    return vectors.ndim == 2 and _FEWEST_VECTORS <= len(vectors) <= LANES and matrix.flags.carray
 
 
 @inlined

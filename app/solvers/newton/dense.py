@@ -7,6 +7,7 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
+from app.solvers.thin_products import times_transposed
 from app.solvers.vectors import times_matrix
 
 # With this many terms for each row, and for each non-zero coefficient, it pays to skip the zeros.
@@ -33,7 +34,9 @@ class DenseOperator:
     def products(self, thetas: Floats, by_row: Callable[[Predictions], RowValues]) -> Products:
         totals, values = by_row(self._predictions(thetas))
         sums = np.empty((*values.shape[:-1], 1 + len(self.columns)))
-        sums[..., 0], sums[..., 1:] = values.sum(axis=-1), times_matrix(values, self.columns.T)
+        sums[..., 0] = values.sum(axis=-1)
+        by_term = times_transposed(values.reshape(-1, len(self.y)), self.columns)
+        sums[..., 1:] = by_term.reshape(*values.shape[:-1], len(self.columns))
         return Products(totals, sums)
 
     def grams(

@@ -111,16 +111,14 @@ def _model(path: Path) -> tuple[Floats, Floats, Floats, Floats, Floats]:
 @compiled()
 def _minimise_by_active_set(path: Path) -> None:
     beta, gradient, l1s, l2s, warm_start = _model(path)
-    xty, minimum, terms = times(path.active_set, beta), warm_start.copy(), len(beta)
+    state, among, minimum = path.active_set, np.arange(len(beta)), warm_start.copy()
+    xty = times(state, beta, among)
     add_multiple(xty, -1.0, gradient)
-    betas, converged = np.empty((1, terms)), np.zeros(1, np.bool_)
-    among = np.arange(terms)
-    walk_path(
-        path.active_set, xty, among, l1s, l2s, _MODEL_TOLERANCE, terms, minimum, betas, converged
-    )
+    betas, converged = np.empty((1, len(beta))), np.zeros(1, np.bool_)
+    walk_path(state, xty, among, l1s, l2s, _MODEL_TOLERANCE, len(beta), minimum, betas, converged)
     move = betas[0]
     add_multiple(move, -1.0, beta)
-    steps.take_minimum(path, minimum, times(path.active_set, move), converged[0])
+    steps.take_minimum(path, minimum, times(state, move, among), converged[0])
 
 
 @compiled_as_annotated

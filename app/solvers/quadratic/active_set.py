@@ -21,7 +21,7 @@ from app.arrays import Bools, Floats, Ints
 from app.solvers.compiled import compiled
 from app.solvers.quadratic import active_terms, cholesky
 from app.solvers.structs import Matrix, Struct, compiled_as_annotated
-from app.solvers.vectors import add_multiple, dot
+from app.solvers.vectors import dot
 
 _ROUNDING = 8 * float(np.finfo(np.float64).eps)  # of a sum, as a share of its parts' sizes
 _MAX_STEPS, _MAX_STEPS_PER_TERM = 100, 2  # for each penalty; the two add up
@@ -36,6 +36,7 @@ class ActiveSet(Struct):
     matrix: Matrix
     is_root: bool
     gram_diagonal: Floats
+    lengths: Floats  # its square roots
     factors: Floats
     low: Floats
     high: Floats
@@ -44,6 +45,7 @@ class ActiveSet(Struct):
     count: int
     upper: Matrix
     factored_l2: float
+    diagonal: Floats  # of the Hessian at that λ2
 
 
 @compiled_as_annotated
@@ -55,30 +57,49 @@ def new_active_set(
     state.matrix, state.is_root, state.gram_diagonal = matrix, is_root, np.empty(len(matrix))
     for j, row in enumerate(matrix):
         state.gram_diagonal[j] = max(dot(row, row) if is_root else row[j], _LEAST_DIAGONAL)
+    state.lengths, state.diagonal = np.sqrt(state.gram_diagonal), np.empty(len(matrix))
     state.factors, state.low, state.high = factors, low, high
     state.active, state.upper = np.empty(len(matrix), np.int64), np.empty((0, 0))
     return state
 
 
 @compiled()
-def times(state: ActiveSet, beta: Floats) -> Floats:
-    """Gβ."""
-    product, everywhere = np.empty(len(beta)), np.arange(len(beta))
-    _update_gradient(state.matrix, state.is_root, np.zeros(len(beta)), beta, everywhere, product)
+def times(state: ActiveSet, beta: Floats, among: Ints) -> Floats:
+    """Gβ, which is right for the terms `among`. They must include those that are non-zero."""
+    matrix = state.matrix
+    combined = np.zeros(matrix.shape[1])
+    for j in among:
+        if beta[j] != 0.0:
+            for k in range(len(combined)):
+                combined[k] += beta[j] * matrix[j, k]
+    if not state.is_root:
+        return combined
+    product = np.empty(len(beta))
+    for j in among:
+        product[j] = dot(matrix[j], combined)
     return product
 
 
 @compiled()
-def _update_gradient(
-    matrix: Floats, is_root: bool, xty: Floats, beta: Floats, among: Ints, gradient: Floats
-) -> None:
-    """Sets `gradient` to Gβ − c for the terms `among`."""
-    product = np.zeros(matrix.shape[1])
+def _activate_interior(state: ActiveSet, beta: Floats, among: Ints, l2: float) -> None:
+    """Begins with the terms that are off their breakpoints: one factor costs less than joins."""
     for j in among:
-        if beta[j] != 0.0:
-            add_multiple(product, beta[j], matrix[j])
-    for j in among:
-        gradient[j] = (dot(matrix[j], product) if is_root else product[j]) - xty[j]
+        if beta[j] != 0.0 and state.low[j] < beta[j] < state.high[j]:
+            state.active[state.count] = j
+            state.count += 1
+    _refactor(state, l2)
+
+
+@compiled()
+def _refactor(state: ActiveSet, l2: float) -> None:
+    state.factored_l2 = l2
+    for j in range(len(state.diagonal)):
+        state.diagonal[j] = state.gram_diagonal[j] + l2 * state.factors[j]
+    if state.count:
+        terms = state.active[: state.count]
+        state.upper = active_terms.refactor(
+            state.matrix, state.is_root, state.diagonal, state.upper, terms
+        )
 
 
 @compiled()
@@ -117,14 +138,15 @@ def _step(
 ) -> int:
     """Moves the active terms to their minimum. Returns how many met no breakpoint on the way."""
     step = np.empty(count)
+    room = np.empty(count)  # the share of the step at which each meets a breakpoint
     while count:
         for at in range(count):
             step[at] = -subgradient[active[at]]
         cholesky.solve(upper, step[:count])
 
-        room = np.full(count, np.inf)  # the share of the step at which each meets a breakpoint
         share = 1.0
         for at in range(count):
+            room[at] = np.inf
             if step[at] != 0.0:
                 j = active[at]
                 ahead = ceilings[j] if step[at] > 0 else floors[j]
@@ -174,19 +196,19 @@ def walk_path(
     """Fills in a solution for each penalty, unless more than `most_active` terms become active.
 
     Returns how many penalties are done. A factor made at a larger λ2 still gives steps that go
-    downhill, so it is kept until the extra steps have cost about as much as a new one.
+    downhill, so it is kept until the extra steps, past and foreseen, cost as much as a new one.
     """
-    matrix, is_root, gram_diagonal = state.matrix, state.is_root, state.gram_diagonal
+    matrix, is_root, lengths, diagonal = state.matrix, state.is_root, state.lengths, state.diagonal
     factors, low, high, active = state.factors, state.low, state.high, state.active
     terms = len(beta)
-    gradient, subgradient = np.empty(terms), np.empty(terms)
-    floors, ceilings = np.empty(terms), np.empty(terms)
+    subgradient, floors, ceilings = np.empty(terms), np.empty(terms), np.empty(terms)
     violators, is_active = np.empty(len(among), np.int64), np.zeros(terms, np.bool_)
-    lengths, diagonal = np.sqrt(gram_diagonal), gram_diagonal + state.factored_l2 * factors
-    _update_gradient(matrix, is_root, xty, beta, among, gradient)
+    if not state.count:
+        _activate_interior(state, beta, among, l2s[0])
+    product = times(state, beta, among)
     extra_steps = 0
     for index in range(len(l1s)):
-        half_l1, l2 = l1s[index] / 2, l2s[index]
+        half_l1, l2, last_excess = l1s[index] / 2, l2s[index], np.inf
         for turn in range(_MAX_STEPS + _MAX_STEPS_PER_TERM * len(among)):
             # 1. Terms that stand on a breakpoint leave.
             for at in range(state.count - 1, -1, -1):
@@ -201,35 +223,38 @@ def walk_path(
             fit_size = 0.0
             for j in among:
                 fit_size += lengths[j] * abs(beta[j])
-            waiting, active_unsettled = 0, False
+            waiting, excess = 0, 0.0  # the most times that an active term exceeds what is allowed
             for j in among:
                 kink, ridge = half_l1 * factors[j], l2 * factors[j] * beta[j]
-                subgradient[j] = _subgradient(gradient[j] + ridge, beta[j], kink, low[j], high[j])
+                smooth = (product[j] - xty[j]) + ridge
+                subgradient[j] = _subgradient(smooth, beta[j], kink, low[j], high[j])
                 rounding = _ROUNDING * (lengths[j] * fit_size + abs(xty[j]))
-                if abs(subgradient[j]) > tolerance * (kink + abs(ridge)) + rounding:
+                allowed = tolerance * (kink + abs(ridge)) + rounding
+                if abs(subgradient[j]) > allowed:
                     if is_active[j]:
-                        active_unsettled = True
+                        excess = max(excess, abs(subgradient[j]) / allowed)
                     else:
                         violators[waiting] = j
                         waiting += 1
                 is_active[j] = False
-            if not (waiting or active_unsettled):
+            if not (waiting or excess):
                 converged[index] = True
                 break
             if state.count > most_active:
                 return index
 
             # 3. Renew the factor if it no longer serves this λ2.
-            worn_out = extra_steps >= state.count // _ACTIVE_PER_STEP
+            steps_to_come = 0.0
+            if excess < last_excess and excess and not waiting:
+                steps_to_come = np.log(excess) / np.log(last_excess / excess)
+            worn_out = extra_steps + steps_to_come >= state.count // _ACTIVE_PER_STEP
+            last_excess = np.inf if waiting and turn else excess
             if l2 > state.factored_l2 or (l2 < state.factored_l2 and worn_out):
-                state.factored_l2, extra_steps, diagonal = l2, 0, gram_diagonal + l2 * factors
-                if state.count:
-                    state.upper = active_terms.refactor(
-                        matrix, is_root, diagonal, state.upper, active[: state.count]
-                    )
+                _refactor(state, l2)
+                extra_steps = 0
 
             # 4. The most promising violators join.
-            if turn == 0 and active_unsettled:
+            if turn == 0 and excess:
                 waiting = 0  # once the active terms have moved to a new penalty, few still violate
             elif not waiting:
                 extra_steps += 1
@@ -249,7 +274,7 @@ def walk_path(
             state.count = _step(
                 state.upper, active, state.count, beta, subgradient, floors, ceilings
             )
-            _update_gradient(matrix, is_root, xty, beta, among, gradient)
+            product = times(state, beta, among)
         for j in among:
             betas[index, j] = beta[j]
     return len(l1s)

@@ -10,8 +10,8 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from app.arrays import Floats
-from app.solvers.compiled import compiled
-from app.solvers.vectors import add_multiple, dot
+from app.solvers.compiled import compiled, inlined
+from app.solvers.vectors import dot
 
 _SPARE_COLUMNS = 24  # so that the array is seldom replaced
 
@@ -23,6 +23,12 @@ _dpotrf = types.ExternalFunction("lapack_dpotrf", types.void(*[types.voidptr] * 
 _FORTRAN_LOWER = ord("L")  # its columns are our rows
 
 
+@inlined
+def _after(place: int, size: int) -> range:
+    """Unsigned, which spares each use a check for a negative place, and so lets a loop vectorise."""
+    return range(np.uint64(place + 1), np.uint64(size))
+
+
 @compiled()
 def _solve_transposed(upper: Floats, x: Floats) -> None:
     """Overwrites x with U⁻ᵀx."""
@@ -30,7 +36,9 @@ def _solve_transposed(upper: Floats, x: Floats) -> None:
     for i in range(size):
         if x[i] != 0.0:
             x[i] /= upper[i, i]
-            add_multiple(x[i + 1 :], -x[i], upper[i, i + 1 : size])
+            solved = x[i]
+            for j in _after(i, size):
+                x[j] -= solved * upper[i, j]
 
 
 @compiled()
@@ -39,7 +47,10 @@ def solve(upper: Floats, x: Floats) -> None:
     _solve_transposed(upper, x)
     size = len(x)
     for i in range(size - 1, -1, -1):
-        x[i] = (x[i] - dot(upper[i, i + 1 : size], x[i + 1 :])) / upper[i, i]
+        known = 0.0
+        for j in _after(i, size):
+            known += upper[i, j] * x[j]
+        x[i] = (x[i] - known) / upper[i, i]
 
 
 @compiled()

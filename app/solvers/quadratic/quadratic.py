@@ -9,6 +9,7 @@ from app.arrays import Bools, Floats, Ints
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.active_set import new_active_set, walk_path
 from app.solvers.quadratic.dual_newton import DualNewton
+from app.solvers.thin_products import times_transposed
 
 _FEW_ACTIVE = 150  # so small a factor costs less than the dual's steps, however few the rows
 
@@ -37,7 +38,7 @@ class Quadratic:
     def times(self, beta: Floats, among: Ints | None = None) -> Floats:
         """Gβ, for β of (terms,) or (count, terms). `among` must hold the non-zero terms."""
         product = beta @ self._matrix if among is None else beta[..., among] @ self._matrix[among]
-        return product @ self._matrix.T if self._is_root else product
+        return times_transposed(product, self._matrix) if self._is_root else product
 
     def path(
         self,

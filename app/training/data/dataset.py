@@ -173,15 +173,23 @@ class Resident(Dataset):
     def __init__(self, layout: SlotLayout, split: Split, method: Method, rows: Rows) -> None:
         super().__init__(layout, split, method, int(rows.clusters.max()) + 1)
         self.rows = rows
+        self._training_blocks: dict[bool, list[list[Rows]]] = {}  # a solver passes over these often
 
     def sum(
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
+        kept = self._training_blocks if spans == self.split.whole.training else {}
+        if crossed not in kept:
+            kept[crossed] = self._blocks_by_core(spans, crossed)
+        by_core = kept[crossed]
+        if len(by_core) == 1:
+            return _sum_blocks(summarise, by_core[0])
+        return total(spread(partial(_sum_blocks, summarise), by_core, self.cells > _WORTH_THREADS))
+
+    def _blocks_by_core(self, spans: Spans, crossed: bool) -> list[list[Rows]]:
         blocks = list(self.rows.within(spans, self._block_rows(crossed)))
         ends = [len(blocks) * core // CORES for core in range(CORES + 1)]
-        by_core = [blocks[start:stop] for start, stop in pairwise(ends)]
-        worthwhile = self.cells > _WORTH_THREADS and len(blocks) > 1
-        return total(spread(partial(_sum_blocks, summarise), by_core, worthwhile))
+        return [blocks[start:stop] for start, stop in pairwise(ends) if start < stop]
 
     def _can_keep(self, cells: int) -> bool:
         return cells <= max(_ALWAYS_KEPT_CELLS, self.cells // 2)
