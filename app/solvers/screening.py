@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.arrays import Bools, Floats, Ints
+from app.solvers.lanes import LANES
 from app.solvers.penalty import Penalty
 from app.solvers.solutions import Solutions
 
-_BATCH_SIZE = 16  # penalties
+_BATCH_SIZE = LANES  # penalties: their gradients are then one thin product
 _STEEPEST_DROP = 0.7  # a warm start helps only from a λ1 that is within this ratio
 _MOST_STOPS = 40  # between two penalties, however far apart they are
 

@@ -67,6 +67,21 @@ def test_l1_poisson_meets_its_optimality_conditions(shape, l2_share):
         assert np.abs(pull).max() <= 1 + 1e-7
 
 
+@pytest.mark.parametrize("ridge", [False, True], ids=["L1", "ridge"])
+@pytest.mark.parametrize(
+    "grid",
+    [[90, 89.999999, 89.999998, 2, 1.9, 1e-3], [1e9, 1e6, 1e3, 1, 1e-3, 1e-6, 0], [9, 9, 9, 3, 3]],
+    ids=["uneven", "steep", "repeated"],
+)
+def test_a_path_on_any_grid_ends_where_single_fits_do(grid, ridge):
+    data, strengths, none = counts(200, 6), np.array(grid, float), np.zeros(len(grid))
+    l1s, l2s = (none, strengths) if ridge else (strengths, none)
+    path = solve(Tweedie(1), data, l1s, l2s)
+    assert path.converged.all()
+    for theta, l1, l2 in zip(path.thetas, l1s, l2s, strict=True):
+        assert theta == approx(solve(Tweedie(1), data, [l1], [l2]).thetas[0], abs=1e-8)
+
+
 @pytest.mark.parametrize("mean", [1e3, 1e6, 1e9])
 @pytest.mark.parametrize("far", [False, True], ids=["from the mean", "from zero"])
 def test_large_counts_converge_though_the_loss_cancels_and_overflows(mean, far):

@@ -38,9 +38,23 @@ def evaluate(loss: SmoothLoss, operator: Operator, thetas: Floats) -> Evaluation
 def hessians(loss: SmoothLoss, operator: Operator, thetas: Floats) -> list[Gram]:
     """Each fit's Hessian, in one pass. That of several classes is by their `stacked` theta."""
     grams = operator.grams(thetas, partial(_weighted_hessians, loss))
-    if isinstance(loss, Multinomial):
-        return [stacked_hessian(loss, by_pair) for by_pair in grams]
-    return [gram for (gram,) in grams]
+    return [_hessian(loss, by_diagonal) for by_diagonal in grams]
+
+
+def flat_hessian(loss: SmoothLoss, theta: Floats, y_mean: float, gram: Gram) -> Gram:
+    """The expected Hessian where only the intercept predicts, with no pass over the rows.
+
+    All rows then have one loss″, so it is a multiple of their dense `gram` under their own weights.
+    """
+    matrix = gram.matrix
+    assert isinstance(matrix, np.ndarray)
+    one_row = Predictions(np.array([y_mean]), np.ones((1, 1)), theta[None, ..., :1])
+    sizes = [each.item() for each in _weighted_hessians(loss, one_row)]
+    return _hessian(loss, [Gram(h * gram.weight, gram.mean, h * matrix) for h in sizes])
+
+
+def _hessian(loss: SmoothLoss, by_diagonal: list[Gram]) -> Gram:
+    return stacked_hessian(loss, by_diagonal) if isinstance(loss, Multinomial) else by_diagonal[0]
 
 
 def _weighted_gradients(loss: SmoothLoss, rows: Predictions) -> RowValues:

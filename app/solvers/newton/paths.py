@@ -36,6 +36,7 @@ class NewtonTask(NamedTuple):
     l1s: Floats
     l2s: Floats
     start: Floats  # theta
+    hessian: Gram | None = None  # one to begin with, which need not be exact
 
 
 class Question(NamedTuple):
@@ -62,6 +63,9 @@ class Paths:
             l1s, l2s, start = map(np.ascontiguousarray, (task.l1s, task.l2s, task.start))
             factors = task.penalty.factors
             _add_path(self._paths, factors, l1s, l2s, start, tolerance, _MAX_STEPS, *found)
+        for fit, task in enumerate(tasks):
+            if task.hessian is not None:
+                self.take_hessian(fit, task.hessian)
 
     def question(self) -> Question | None:
         """What the paths need of the rows, or None once all are solved."""

@@ -54,6 +54,7 @@ class Path(Struct):
     gradients: Matrix  # at the last few solutions, each in row `index % MOST_POINTS`
 
     wants: int
+    has_begun: bool  # whether the start has been measured
     steps: int  # taken at this penalty
     last_decrement: float
     trial: Floats
@@ -65,7 +66,8 @@ class Path(Struct):
     warm_start: Floats  # a theta near the minimum
     weight: float
     mean: Floats
-    hessian_is_fresh: bool
+    has_hessian: bool
+    hessian_is_fresh: bool  # whether it was taken at `best`
     finds_minimum: bool  # whether compiled code does, by `active_set`
     active_set: ActiveSet
 
@@ -87,7 +89,7 @@ def new_path(
     path.tolerance, path.max_steps = tolerance, max_steps
     path.thetas, path.converged = thetas, converged
     path.gradients = np.empty((min(MOST_POINTS, len(l1s)), len(start)))
-    path.trial, path.best_loss, path.wants = start, np.nan, EVALUATION
+    path.trial, path.wants = start, EVALUATION
     return path
 
 
@@ -95,9 +97,13 @@ def new_path(
 def take_evaluation(path: Path, loss: float, gradient: Floats) -> None:
     """Accepts the trial unless the objective rose."""
     measured = _point(path.trial, gradient)
-    if np.isnan(path.best_loss):  # this is the start
-        path.best, path.best_loss, path.negligible_loss = measured, loss, _PERFECT_FIT * loss
-        path.wants = HESSIAN
+    if not path.has_begun:
+        path.best, path.best_loss, path.has_begun = measured, loss, True
+        path.negligible_loss = _PERFECT_FIT * loss
+        if path.has_hessian:
+            _ask_for_minimum(path, measured, measured.theta)
+        else:
+            path.wants = HESSIAN
     elif _is_no_worse(path, measured, loss):
         path.best, path.best_loss, path.hessian_is_fresh = measured, loss, False
         _ask_for_minimum(path, measured, measured.theta)
@@ -112,9 +118,11 @@ def take_evaluation(path: Path, loss: float, gradient: Floats) -> None:
 
 @compiled()
 def take_hessian(path: Path, weight: float, mean: Floats) -> None:
-    """Of the `Gram`, all but its matrix."""
-    path.weight, path.mean, path.hessian_is_fresh = weight, mean, True
-    _ask_for_minimum(path, path.best, path.best.theta)
+    """Of the `Gram`, all but its matrix. The first may be given before it is wanted."""
+    path.weight, path.mean, path.has_hessian = weight, mean, True
+    if path.wants == HESSIAN:
+        path.hessian_is_fresh = True
+        _ask_for_minimum(path, path.best, path.best.theta)
 
 
 @compiled()
@@ -225,8 +233,7 @@ def _penalty(path: Path, theta: Floats) -> float:
     l1, l2, total = path.l1s[path.done], path.l2s[path.done], 0.0
     factors, beta = path.factors, theta[1:]
     for term in range(len(beta)):
-        if factors[term]:  # or a λ1 beyond all bounds could overflow
-            total += factors[term] * (l1 * abs(beta[term]) + l2 * beta[term] ** 2)
+        total += factors[term] * abs(beta[term]) * (l1 + l2 * abs(beta[term]))
     return total
 
 

@@ -178,6 +178,14 @@ def _most_promising(subgradient: Floats, diagonal: Floats, terms: Ints, most: in
     return chosen
 
 
+@compiled()
+def _steps_to_come(excess: float, last_excess: float) -> float:
+    """Until the excess is down to 1, if it goes on shrinking as in the last step."""
+    if 1 < excess < last_excess < np.inf:
+        return float(np.log(excess) / np.log(last_excess / excess))
+    return 0.0
+
+
 @compiled_as_annotated
 def walk_path(
     state: ActiveSet,
@@ -232,7 +240,7 @@ def walk_path(
                 allowed = tolerance * (kink + abs(ridge)) + rounding
                 if abs(subgradient[j]) > allowed:
                     if is_active[j]:
-                        excess = max(excess, abs(subgradient[j]) / allowed)
+                        excess = max(excess, abs(subgradient[j]) / allowed, 1.0)
                     else:
                         violators[waiting] = j
                         waiting += 1
@@ -244,11 +252,8 @@ def walk_path(
                 return index
 
             # 3. Renew the factor if it no longer serves this λ2.
-            steps_to_come = 0.0
-            if excess < last_excess and excess and not waiting:
-                steps_to_come = np.log(excess) / np.log(last_excess / excess)
-            worn_out = extra_steps + steps_to_come >= state.count // _ACTIVE_PER_STEP
-            last_excess = np.inf if waiting and turn else excess
+            steps = extra_steps + _steps_to_come(excess, last_excess)
+            worn_out = steps >= state.count // _ACTIVE_PER_STEP
             if l2 > state.factored_l2 or (l2 < state.factored_l2 and worn_out):
                 _refactor(state, l2)
                 extra_steps = 0
@@ -258,6 +263,7 @@ def walk_path(
                 waiting = 0  # once the active terms have moved to a new penalty, few still violate
             elif not waiting:
                 extra_steps += 1
+            last_excess = np.inf if waiting else excess
             most = _JOINING + state.count // _ACTIVE_PER_JOINING
             for j in _most_promising(subgradient, diagonal, violators[:waiting], most):
                 state.upper = active_terms.join(

@@ -51,11 +51,10 @@ def refactor(matrix: Floats, is_root: bool, diagonal: Floats, upper: Floats, ter
     """Makes a new factor for these terms. Returns its array, which may be a new one."""
     count = len(terms)
     upper = cholesky.with_room(upper, count)
+    products, places = matrix, terms
     if is_root:
         root = matrix[terms]
         products, places = root @ root.T, np.arange(count)
-    else:
-        products, places = matrix, terms
     for i in range(count):
         source, row = products[places[i]], upper[i]
         row[i] = diagonal[terms[i]] * (1 + _DAMPING)

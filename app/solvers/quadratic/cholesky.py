@@ -4,6 +4,8 @@ Golub and Van Loan, Matrix Computations, section 6.5. U lives in the top left co
 square array, `upper`; what lies outside it, or below its diagonal, means nothing.
 """
 
+from typing import Any
+
 import llvmlite.binding
 import numpy as np
 from numba import types
@@ -19,13 +21,13 @@ _SPARE_COLUMNS = 24  # so that the array is seldom replaced
 llvmlite.binding.add_symbol(
     "lapack_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
 )
-_dpotrf = types.ExternalFunction("lapack_dpotrf", types.void(*[types.voidptr] * 5))
+_dpotrf: Any = types.ExternalFunction("lapack_dpotrf", types.void(*[types.voidptr] * 5))
 _FORTRAN_LOWER = ord("L")  # its columns are our rows
 
 
 @inlined
 def _after(place: int, size: int) -> range:
-    """Unsigned, which spares each use a check for a negative place, and so lets a loop vectorise."""
+    """Unsigned: with no check for a negative place, a loop over them vectorises."""
     return range(np.uint64(place + 1), np.uint64(size))
 
 

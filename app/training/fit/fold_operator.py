@@ -90,7 +90,7 @@ class FoldOperator:
             cross = partial(level_sums, Categories.of(data.layout.category_slots))
         by_diagonal = self._sum(partial(_slot_crosses, cross, by_row), thetas, crossed=True)
         return [
-            [_gram(problem, by_fit[fit]) for by_fit in by_diagonal]
+            [gram_of(problem, by_fit[fit]) for by_fit in by_diagonal]
             for fit, problem in enumerate(self.problems)
         ]
 
@@ -135,7 +135,8 @@ def _slot_crosses(
     )
 
 
-def _gram(problem: Problem, sums: Moments | LevelSums) -> Gram:
+def gram_of(problem: Problem, sums: Moments | LevelSums) -> Gram:
+    """That of the problem's terms, from the slots' sums under any weights."""
     matrix: Floats | SparseGram
     if isinstance(sums, LevelSums):
         matrix = sparse_gram(problem.terms, sums, problem.setting.intercept)

@@ -9,16 +9,17 @@ import numpy as np
 from app.arrays import Bools, Floats
 from app.solvers.losses import SmoothLoss
 from app.solvers.newton.dense import DenseOperator
-from app.solvers.newton.derivatives import evaluate
+from app.solvers.newton.derivatives import evaluate, flat_hessian
 from app.solvers.newton.driver import newton_paths
 from app.solvers.newton.paths import NewtonTask
 from app.solvers.newton.separation import endless_direction
 from app.solvers.newton.wide import wide_newton_path
 from app.solvers.solutions import Solution, Solutions
 from app.training.data.dataset import Dataset
+from app.training.data.method import Method
 from app.training.fit import refusals
 from app.training.fit.engines.base import BEYOND_ANY_PENALTY, Engine, Task
-from app.training.fit.fold_operator import FoldOperator
+from app.training.fit.fold_operator import FoldOperator, gram_of
 from app.training.fit.matrices import term_columns, y_and_weights
 from app.training.fit.problem import Problem
 
@@ -44,20 +45,15 @@ class NewtonEngine(Engine):
         return int(np.clip(_HESSIAN_CELLS // (coefficients**2 + 1), 1, _MOST_FOLDS))
 
     def threshold(self, problem: Problem) -> float:
-        held = self._solve(problem, BEYOND_ANY_PENALTY, 0.0, self._start(problem), _NEAR_TOLERANCE)
+        held = self._solve(problem, BEYOND_ANY_PENALTY, 0.0, None, _NEAR_TOLERANCE)
         gradient = evaluate(self.loss, FoldOperator([problem]), held.theta[None]).gradients[0]
         return problem.penalty.threshold(gradient[..., 1:]) * (1 + _THRESHOLD_MARGIN)
 
     def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
-        newton_tasks = [
-            NewtonTask(task.problem.penalty, task.l1s, task.l2s, self._start(task.problem))
-            for task in tasks
-        ]
+        newton_tasks = [self._newton_task(task, None) for task in tasks]
         return self._paths([task.problem for task in tasks], newton_tasks, _FOLD_TOLERANCE, advance)
 
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
-        if start is None:
-            start = self._start(problem)
         free = problem.penalty.factors * (l1 + l2) == 0
         if not free.any():
             return self._solve(problem, l1, l2, start, _FINAL_TOLERANCE)
@@ -68,6 +64,16 @@ class NewtonEngine(Engine):
         final = self._solve(problem, l1, l2, near.theta, _FINAL_TOLERANCE)
         self._refuse_separation(problem, free, final.theta - near.theta)
         return final
+
+    def _newton_task(self, task: Task, start: Floats | None) -> NewtonTask:
+        """Without a `start` it begins at the intercept-only fit, whose Hessian the moments give."""
+        problem, hessian = task.problem, None
+        if start is None:
+            start = self._start(problem)
+            if problem.data.method is Method.DENSE:
+                gram = gram_of(problem, problem.moments)
+                hessian = flat_hessian(self.loss, start, problem.y_mean, gram)
+        return NewtonTask(problem.penalty, task.l1s, task.l2s, start, hessian)
 
     def _start(self, problem: Problem) -> Floats:
         """The intercept-only fit."""
@@ -86,9 +92,9 @@ class NewtonEngine(Engine):
         return start
 
     def _solve(
-        self, problem: Problem, l1: float, l2: float, start: Floats, tolerance: float
+        self, problem: Problem, l1: float, l2: float, start: Floats | None, tolerance: float
     ) -> Solution:
-        task = NewtonTask(problem.penalty, np.array([l1]), np.array([l2]), start)
+        task = self._newton_task(Task(problem, np.array([l1]), np.array([l2])), start)
         return self._paths([problem], [task], tolerance, lambda _: None)[0].at(0)
 
     def _paths(
