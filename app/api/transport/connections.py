@@ -36,6 +36,29 @@ class _StopParsingError(Exception):
     """Ends the parser's run over the bytes in hand."""
 
 
+class _JoinedWrites:
+    """One request's transport, which sends an answer's head together with the start of its body.
+
+    uvicorn writes them one by one, and each write is a system call and a packet.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None  # and empty once it is sent
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._transport.writelines([self._head, data])
+            self._head = b""
+        elif self._head is None and data.startswith(b"HTTP/1.1 200 "):
+            self._head = data
+        else:
+            self._transport.write(data)
+
+
 class GuardedConnection(HttpToolsProtocol):
     """uvicorn's HTTP/1.1, within limits. A `cycle` is its word for the latest request."""
 
@@ -91,6 +114,8 @@ class GuardedConnection(HttpToolsProtocol):
             raise _StopParsingError
         self._head_bytes, self._in_body = 0, True
         super().on_headers_complete()
+        if self.scope["method"] == "POST":  # after the head of a 200, a body is sure to follow
+            self.cycle.transport = _JoinedWrites(self.transport)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         if self._chunks:
