@@ -21,6 +21,7 @@ import numpy as np
 from scipy import sparse
 
 from app.arrays import Floats, Ints
+from app.solvers.sparse.levels import weighted_products
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class SparseGram:
     eliminated: Ints
     by_dense: Floats  # (kept, dense)
     among_sparse: sparse.csr_array  # (sparse, sparse)
-    dense_links: Floats  # (eliminated, dense)
+    dense_links: Floats  # (eliminated, dense), in Fortran's order, in which products are faster
     sparse_links: sparse.csr_array  # (eliminated, sparse)
     diagonal: Floats  # (eliminated,)
 
@@ -157,9 +158,8 @@ class Schur:
     @cached_property
     def dense_block(self) -> Floats:
         """(dense, dense)."""
-        root = self.gram.dense_links * np.sqrt(self.inverse)[:, None]
-        block: Floats = self.gram.by_dense[: self.gram.dense] - root.T @ root
-        return block
+        gram = self.gram
+        return gram.by_dense[: gram.dense] - weighted_products(gram.dense_links.T, self.inverse)
 
     @cached_property
     def sparse_diagonal(self) -> Floats:

@@ -61,7 +61,7 @@ def stacked_gram(mixtures: list[Floats], grams: list[SparseGram], centres: Float
         eliminated=eliminated,
         by_dense=by_dense[kept],
         among_sparse=by_others[others],
-        dense_links=by_dense[eliminated],
+        dense_links=np.asfortranarray(by_dense[eliminated]),
         sparse_links=by_others[eliminated],
         diagonal=matrix.diagonal()[eliminated],
         centres=centres,

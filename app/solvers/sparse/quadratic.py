@@ -22,6 +22,7 @@ import numpy as np
 from scipy.linalg import pinvh
 
 from app.arrays import Bools, Floats
+from app.solvers.newton.extrapolation import extrapolation_weights
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.quadratic import Quadratic, QuadraticPath
 from app.solvers.sparse.conjugate import conjugate_gradients
@@ -76,19 +77,17 @@ class SparseQuadratic:
         gram, c = self.gram, self.gram.raw_products(xty)
         kept_xty, level_xty = c[gram.kept], c[gram.eliminated]
         betas, converged = np.empty((len(l1s), len(start))), np.zeros(len(l1s), bool)
-        older = latest = gram.raw_theta(start)[gram.kept]
-        strengths = (l1s + l2s).tolist()
+        guess = gram.raw_theta(start)[gram.kept]
+        found = np.empty((len(l1s), len(guess)))
         for index, (l1, l2) in enumerate(zip(l1s.tolist(), l2s.tolist(), strict=True)):
-            guess = latest
-            if index >= 2 and strengths[index - 2] > strengths[index - 1]:
-                last_fall = strengths[index - 2] - strengths[index - 1]
-                ratio = min((strengths[index - 1] - strengths[index]) / last_fall, 1.0)
-                ahead = latest + ratio * (latest - older)
-                guess = np.clip(ahead, *_breakpoints(self.kept_penalty, latest, l1))
+            if index:
+                weights = extrapolation_weights(l1s, l2s, index)
+                ahead = weights @ found[index - len(weights) : index]
+                guess = np.clip(ahead, *_breakpoints(self.kept_penalty, found[index - 1], l1))
             descent = _Descent(self, kept_xty, level_xty, l1, l2)
             point, converged[index] = descent.run(guess, tolerance)
             betas[index] = gram.beta(gram.joined(point.kept, point.levels.beta))
-            older, latest = latest, point.kept
+            found[index] = point.kept
         return QuadraticPath(betas, converged)
 
     def schur(self, inverse: Floats) -> Schur:
@@ -205,7 +204,11 @@ class _Descent:
         residual = -(half_gradient + penalty_slope) * face.free - face.times(move)
         is_settled = not (self.l1 or penalty.bounded or damping > _LEAST_DAMPING)
         further, _ = conjugate_gradients(
-            face.times, face.precondition, residual, allowed / 4, 0.0 if is_settled else _REDUCTION
+            face.times,
+            face.precondition,
+            residual,
+            allowed / 2.5,
+            0.0 if is_settled else _REDUCTION,
         )
         return np.clip(proximal + further, floors, ceilings)
 

@@ -77,7 +77,7 @@ def _needed_levels(problem: Problem, categories: list[int]) -> Bools:
     for larger, smaller in combinations(categories, 2):
         runs = layout.category_slots[larger], layout.category_slots[smaller]
         own, others = (slice(run.start - layout.width, run.stop - layout.width) for run in runs)
-        links = problem.level_sums.pairs[own, others].tocoo()
+        links = problem.level_sums().pairs[own, others].tocoo()
         # A level is a node. Those that have no term are merged into the last one of their category.
         sizes = links.shape[0] + 1, links.shape[1] + 1
         first = np.where(needed[runs[0]][links.row], links.row, sizes[0] - 1)

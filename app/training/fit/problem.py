@@ -1,5 +1,6 @@
 """One training fold as the solvers see it: scaled terms, a target and a penalty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -12,13 +13,13 @@ from app.solvers.penalty import Penalty
 from app.solvers.sparse.gram import SparseGram
 from app.training import limits
 from app.training.data.dataset import Dataset
-from app.training.data.level_sums import Categories, LevelSums, level_sums
+from app.training.data.level_sums import LevelSums
 from app.training.data.moments import Moments
 from app.training.data.references import References
 from app.training.data.rows import Rows
 from app.training.data.slots import SlotLayout
 from app.training.data.splits import Fold
-from app.training.data.terms import Coding, Terms, learn_terms
+from app.training.data.terms import Coding, Terms
 from app.training.fit.matrices import term_columns, triangle_of, y_and_weights
 from app.training.fit.sparse_products import products_with_y, sparse_gram
 
@@ -75,13 +76,7 @@ class Problem:
     setting: Setting
     moments: Moments  # of the fold's training rows
     terms: Terms
-
-    @classmethod
-    def of(
-        cls, data: Dataset, fold: Fold, setting: Setting, moments: Moments, coding: Coding
-    ) -> "Problem":
-        """The problem in the terms that the fold learns from its `moments`."""
-        return cls(data, fold, setting, moments, learn_terms(data.layout, moments, coding))
+    level_sums: Callable[[], LevelSums]  # of the same rows, for the sparse method
 
     @property
     def weight(self) -> float:
@@ -135,15 +130,9 @@ class Problem:
         return self.cross_products(self.moments)
 
     @cached_property
-    def level_sums(self) -> LevelSums:
-        """What the sparse method has in place of the moments' cross-products."""
-        summarise = partial(level_sums, Categories.of(self.data.layout.category_slots))
-        return self.data.sum(summarise, self.fold.training, crossed=True)
-
-    @cached_property
     def sparse_gram(self) -> SparseGram:
         """XᵀX, under the sparse method."""
-        return sparse_gram(self.terms, self.level_sums, self.setting.intercept)
+        return sparse_gram(self.terms, self.level_sums(), self.setting.intercept)
 
     @cached_property
     def xty(self) -> Floats:
@@ -151,7 +140,7 @@ class Problem:
         if self.data.wide:
             return self.weighted.columns @ self.weighted.y
         if self.data.sparse:
-            return products_with_y(self.terms, self.level_sums, self.y_centre)[1:]
+            return products_with_y(self.terms, self.level_sums(), self.y_centre)[1:]
         centred = self.terms.gather(self.moments.cross[-1])
         xty: Floats = centred + self.weight * (self.y_mean - self.y_centre) * self.terms.offsets
         return xty

@@ -29,20 +29,23 @@ def sparse_gram(terms: Terms, sums: LevelSums, intercept: bool) -> SparseGram:
     is_dense = ~(is_eliminated | is_sparse)
     eliminated, sparse, dense = levels[is_eliminated], levels[is_sparse], levels[is_dense]
 
-    by_level = sums.by_level @ mixture
-    of_numbers = np.hstack([mixture.T @ sums.among_values @ mixture, by_level[dense].T])
+    by_dense = mixture.T @ sums.by_level.T  # (dense, levels)
+    of_numbers = np.vstack([mixture.T @ sums.among_values @ mixture, by_dense[:, dense].T])
     if len(dense):
-        by_level = np.hstack([by_level, sums.pairs[:, dense].toarray()])
+        by_dense = np.vstack([by_dense, sums.pairs[:, dense].toarray().T])
     places, pairs = 1 + numbers + np.arange(len(levels)), sums.pairs[:, sparse]
+    # Sparse products take half the time where neighbouring rows are equally long.
+    order = np.argsort(np.diff(pairs.indptr)[eliminated], kind="stable")
+    eliminated = eliminated[order]
     return SparseGram(
         intercept=intercept,
         kept=np.concatenate([np.arange(1 + numbers), places[is_dense], places[is_sparse]]),
-        eliminated=places[is_eliminated],
-        by_dense=np.vstack([of_numbers, by_level[dense], by_level[sparse]]),
+        eliminated=places[is_eliminated][order],
+        by_dense=np.vstack([of_numbers.T, by_dense[:, dense].T, by_dense[:, sparse].T]),
         among_sparse=pairs[sparse],
-        dense_links=by_level.take(eliminated, axis=0),
+        dense_links=by_dense.take(eliminated, axis=1).T,
         sparse_links=pairs[eliminated],
-        diagonal=by_level[eliminated, 0],
+        diagonal=by_dense[0, eliminated],
     )
 
 
