@@ -13,6 +13,7 @@ from scipy import sparse
 from app.arrays import Floats
 from app.solvers.losses import SmoothLoss
 from app.training.data import level_loops
+from app.training.data.chunks import total
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.fit.final import Fit
@@ -65,7 +66,7 @@ def middle_by_cluster(fit: Fit, loss: SmoothLoss, root: Floats) -> tuple[Floats,
     gradients, clusters = _Gradients(loss, fit.slot_coefficients), problem.data.clusters
     if problem.data.sparse:  # a score is then far shorter than a gradient
         by_score = partial(_scores_by_cluster, gradients, _directions(fit, root), clusters)
-        scores, sizes = problem.data.sum(by_score, problem.fold.training, crossed=True)
+        scores, sizes = problem.data.sum(by_score, problem.fold.training)
         return scores @ scores.T, int(np.count_nonzero(sizes))
     look = partial(_sums_by_cluster, gradients, clusters)
     sums, sizes = problem.data.sum(look, problem.fold.training)
@@ -90,9 +91,9 @@ def _moments(gradients: _Gradients, slots: int, rows: Rows) -> Moments | None:
 
 def _scores(gradients: _Gradients, directions: Floats, rows: Rows) -> Floats:
     """(rank, rows)."""
-    scores = np.zeros((directions.shape[1], rows.size))
-    for of_output, gradient in zip(directions, gradients(rows), strict=True):
-        scores += rows.predict(of_output) * gradient
+    by_output = rows.predict(directions)
+    by_output *= gradients(rows)[:, None]
+    scores: Floats = total(by_output)
     return scores
 
 

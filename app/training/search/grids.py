@@ -1,5 +1,7 @@
 """The default alphas: from where everything is shrunk away to where the penalty stops mattering."""
 
+import math
+
 import numpy as np
 
 from app.arrays import Floats
@@ -11,6 +13,10 @@ _RIDGE_TOP = 1e3  # times the penalty that halves all coefficients together
 _RIDGE_BOTTOM = 1e-5  # times the one that halves the weakest
 _FULL_SPAN, _SHORT_SPAN = 1e-4, 1e-2  # of an L1 grid, as in glmnet
 _ROUNDING = 1e-12  # above the threshold, so that the first alpha surely leaves every term at zero
+_PATH_CELLS, _FEWEST_ALPHAS = (
+    40_000_000,
+    25,
+)  # a path holds alphas × terms, so vast ones are coarser
 _EXTENSION = np.logspace(-0.1, -2, 20)
 _STILL_MATTERS = 1e-3  # of the error, over the grid's last decade
 
@@ -26,9 +32,11 @@ def default_grid(problem: Problem, family: Family, engine: Engine, l1_ratio: flo
     sizes, factors = problem.terms.sizes[penalised], problem.penalty.factors[penalised]
     # The λ2 that halves each coefficient on its own.
     halving = engine.relative_hessian(problem) * problem.weight * sizes**2 / factors
+    coefficients = math.prod(engine.loss.shape) * problem.size
+    size = min(engine.grid_size, max(_PATH_CELLS // coefficients, _FEWEST_ALPHAS))
     if not l1:
         top, bottom = _RIDGE_TOP * halving.sum() / l2, _RIDGE_BOTTOM * halving.min() / l2
-        return np.geomspace(top, bottom, engine.grid_size)
+        return np.geomspace(top, bottom, size)
 
     top = engine.threshold(problem) / l1 * (1 + _ROUNDING) or 1.0
     rows = problem.data.split.train_rows
@@ -41,7 +49,7 @@ def default_grid(problem: Problem, family: Family, engine: Engine, l1_ratio: flo
         weak_ridge = _FULL_SPAN * halving.min()
     if l2:
         bottom = min(bottom, weak_ridge / l2)
-    return np.geomspace(top, bottom, engine.grid_size)
+    return np.geomspace(top, bottom, size)
 
 
 def extension(alphas: Floats, errors: Floats, best: int) -> Floats:

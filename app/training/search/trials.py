@@ -70,7 +70,7 @@ class Trial:
         return held
 
     def at(self, which: slice | Ints) -> "Trial":
-        """The results at some of the alphas."""
+        """The results at some of the alphas. A slice gives views, which can be filled in."""
         candidate = replace(self.candidate, alphas=self.candidate.alphas[which])
         return Trial(candidate, **{name: getattr(self, name)[which] for name in _BY_ALPHA})
 

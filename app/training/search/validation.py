@@ -12,7 +12,7 @@ from app.errors import InvalidError
 from app.model.metrics import Meter, Tally
 from app.solvers.losses import Squared
 from app.solvers.solutions import Solutions
-from app.training.data.dataset import Dataset
+from app.training.data.dataset import Dataset, Resident
 from app.training.data.moments import Moments
 from app.training.data.rows import Rows
 from app.training.data.splits import Fold
@@ -25,6 +25,7 @@ from app.training.search.trials import Candidate, Trial
 
 # Below both of these, folds mostly wait for the interpreter, and threads only get in the way.
 _SLOTS_WORTH_THREADS, _CELLS_WORTH_THREADS = 30, 1 << 16
+_SCORED_CELLS = 1 << 21  # alphas × terms: with very many levels, a few alphas are scored at a time
 _CANCELLED = 1e-7  # a sum of squares this far below its parts has kept only nine digits
 
 
@@ -100,10 +101,18 @@ class Validation:
                 self._record(trial, task, path)
 
     def _record(self, trial: Trial, task: Task, path: Solutions) -> None:
-        data, fold = self.data, task.problem.fold
-        if fold == data.split.whole:
+        if task.problem.fold == self.data.split.whole:
             trial.thetas[:] = path.thetas
             return
+        count = step = len(path.thetas)
+        if self.data.sparse and isinstance(self.data, Resident):  # where a pass reads no file
+            step = max(_SCORED_CELLS // path.thetas[0].size, 1)
+        for start in range(0, count, step):
+            some = slice(start, start + step)
+            self._score(trial.at(some), task, Solutions(path.thetas[some], path.converged[some]))
+
+    def _score(self, trial: Trial, task: Task, path: Solutions) -> None:
+        data, fold = self.data, task.problem.fold
         slot_coefficients, column = (
             task.problem.terms.slot_coefficients(path.thetas),
             data.split.number_of(fold),

@@ -1,7 +1,7 @@
 """What training asks of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from app.arrays import Floats
@@ -40,7 +40,7 @@ class Engine(ABC):
         """The smallest λ1 that leaves every penalised term at zero."""
 
     @abstractmethod
-    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
+    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> Iterable[Solutions]:
         """Each task's solutions, exact enough to score. Calls `advance` with shares of a task."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ from app.solvers.newton.paths import NewtonTask
 from app.solvers.newton.separation import endless_direction
 from app.solvers.newton.wide import wide_newton_path
 from app.solvers.solutions import Solution, Solutions
-from app.training.data.dataset import Dataset
+from app.training.data.dataset import Dataset, Streamed
 from app.training.data.method import Method
 from app.training.fit import refusals
 from app.training.fit.engines.base import BEYOND_ANY_PENALTY, Engine, Task
@@ -42,6 +42,10 @@ class NewtonEngine(Engine):
         if data.wide:
             return 1
         coefficients = math.prod(self.loss.shape) * data.layout.slots
+        if data.sparse and isinstance(data, Streamed):  # its paths are larger than its Hessians
+            return int(np.clip(_HESSIAN_CELLS // (coefficients * self.grid_size), 1, _MOST_FOLDS))
+        if data.sparse:  # most of the work is then between the passes, and threads share it
+            return 1
         return int(np.clip(_HESSIAN_CELLS // (coefficients**2 + 1), 1, _MOST_FOLDS))
 
     def threshold(self, problem: Problem) -> float:

@@ -1,6 +1,6 @@
 """OLS, ridge, lasso and elastic net. A tall table is solved from its cross-products alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,12 +36,10 @@ class SquaredEngine(Engine):
         held = quadratic.path(problem.xty, np.array([BEYOND_ANY_PENALTY]), np.zeros(1), start, 0.0)
         return penalty.threshold(2 * (quadratic.times(held.betas[0]) - problem.xty))
 
-    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> list[Solutions]:
-        paths = []
+    def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> Iterator[Solutions]:
         for task in tasks:
-            paths.append(_path(task, None, _FOLD_TOLERANCE, FOLD_CONDITION))
+            yield _path(task, None, _FOLD_TOLERANCE, FOLD_CONDITION)
             advance(1.0)
-        return paths
 
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
         task = Task(problem, np.array([l1]), np.array([l2]))
