@@ -15,13 +15,18 @@ Vectors may have a second axis, of several vectors.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from app.arrays import Floats, Ints
-from app.solvers.sparse.levels import weighted_products
+from app.arrays import Bools, Floats, Ints
+from app.solvers.compiled import compiled
+from app.solvers.sparse.conjugate import Linear
+from app.solvers.vectors import dot
+
+_FEW_DENSE = 40  # for so few terms, a loop that stays in the cache is faster than BLAS
+_TILE = 256  # levels
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,10 @@ class SparseGram:
             return np.concatenate([product, self._links_by_sparse @ eliminated])
         return product
 
+    def sparse_inverse(self, schur: "Schur", added: Floats, free: Bools) -> Linear:
+        """Roughly inverts the block of the `free` sparse terms, with `added` on its diagonal."""
+        return partial(np.multiply, free / (schur.sparse_diagonal + added))
+
     @cached_property
     def squared_links(self) -> sparse.csc_array:
         """(sparse, eliminated)."""
@@ -158,8 +167,12 @@ class Schur:
     @cached_property
     def dense_block(self) -> Floats:
         """(dense, dense)."""
-        gram = self.gram
-        return gram.by_dense[: gram.dense] - weighted_products(gram.dense_links.T, self.inverse)
+        corner, links = self.gram.by_dense[: self.gram.dense], self.gram.dense_links.T
+        if len(links) <= _FEW_DENSE:
+            return corner - _weighted_products(links, self.inverse)
+        root = links * np.sqrt(self.inverse)
+        block: Floats = corner - root @ root.T
+        return block
 
     @cached_property
     def sparse_diagonal(self) -> Floats:
@@ -167,3 +180,19 @@ class Schur:
         gram = self.gram
         diagonal = gram.kept_diagonal[gram.dense :] - gram.squared_links @ self.inverse
         return np.asarray(np.maximum(diagonal, 0.0))
+
+
+@compiled("f8[:,::1], f8[::1]")
+def _weighted_products(links: Floats, weights: Floats) -> Floats:
+    """links · diag(weights) · linksᵀ, for `links` (terms, levels)."""
+    products, weighted = np.zeros((len(links), len(links))), np.empty(_TILE)
+    for first in range(0, len(weights), _TILE):
+        some = weights[first : first + _TILE]
+        for term in range(len(links)):
+            own = links[term, first : first + _TILE]
+            for at in range(len(some)):
+                weighted[at] = own[at] * some[at]
+            for other in range(term + 1):
+                products[term, other] += dot(links[other, first : first + _TILE], weighted)
+                products[other, term] = products[term, other]
+    return products

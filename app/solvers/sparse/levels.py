@@ -12,7 +12,6 @@ from app.solvers.compiled import compiled
 from app.solvers.penalty import Penalty
 
 _LEAST_HESSIAN = 1e-300  # so that a level whose rows weigh nothing divides nothing by zero
-_TILE = 256  # levels, whose links stay in the nearest cache
 
 
 class Levels(NamedTuple):
@@ -66,20 +65,3 @@ def _rise(
         slope = (diagonal[j] + l2 * factors[j]) * (old[j] + new[j]) - (old_pull[j] + new_pull[j])
         rise += slope * (new[j] - old[j]) + l1 * factors[j] * (abs(new[j]) - abs(old[j]))
     return rise
-
-
-@compiled("f8[:,::1], f8[::1]")
-def weighted_products(links: Floats, weights: Floats) -> Floats:
-    """links · diag(weights) · linksᵀ for `links` (terms, levels); a weight of 0 costs nothing."""
-    used = np.flatnonzero(weights)
-    products, tile = np.zeros((len(links), len(links))), np.zeros((len(links), _TILE))
-    roots = np.sqrt(weights[used])
-    for first in range(0, len(used), _TILE):
-        levels, scales = used[first : first + _TILE], roots[first : first + _TILE]
-        for term in range(len(links)):
-            own, scaled = links[term], tile[term]
-            for at in range(len(levels)):
-                scaled[at] = own[np.uint64(levels[at])] * scales[at]
-            scaled[len(levels) :] = 0.0
-        products += tile @ tile.T
-    return products

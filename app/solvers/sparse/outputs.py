@@ -1,12 +1,14 @@
 """The `SparseGram` of several outputs, whose thetas are stacked into one with no intercept."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from app.arrays import Floats
-from app.solvers.sparse.gram import SparseGram
+from app.arrays import Bools, Floats, Ints
+from app.solvers.sparse.conjugate import Linear
+from app.solvers.sparse.gram import Schur, SparseGram
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,38 @@ class OutputsGram(SparseGram):
     """Each output's own constant takes up the `centres` that its levels were not given."""
 
     centres: Floats  # (terms,) of one output
+    # (levels, outputs): each level's places among the sparse terms, or their count if eliminated
+    by_level: Ints
+
+    def sparse_inverse(self, schur: Schur, added: Floats, free: Bools) -> Linear:
+        """By each level's own block: moving all its outputs together changes the loss little."""
+        places, outputs = self.by_level, self.by_level.shape[1]
+        among, links = self._within_levels
+        blocks = (among - links @ schur.inverse).reshape(-1, outputs, outputs)
+        moves = np.append(free, False)[places]
+        blocks *= moves[:, :, None] & moves[:, None]
+        diagonals = np.append(schur.sparse_diagonal + added, 0.0)[places]
+        blocks[:, np.arange(outputs), np.arange(outputs)] = np.where(moves, diagonals, 1.0)
+        inverses = np.linalg.inv(blocks)
+
+        def times(residual: Floats) -> Floats:
+            product = np.empty(len(residual) + 1)
+            product[places] = np.matvec(inverses, np.append(residual, 0.0)[places])
+            return product[:-1]
+
+        return times
+
+    @cached_property
+    def _within_levels(self) -> tuple[Floats, sparse.csr_array]:
+        """For each two outputs of a level: their entry in A, and the products of their links."""
+        outputs, size = self.by_level.shape[1], self.among_sparse.shape[0] + 1
+        first = np.repeat(self.by_level, outputs, axis=1).ravel()
+        second = np.tile(self.by_level, outputs).ravel()
+        among, links = self.among_sparse.copy(), self.sparse_links.T.tocsr()
+        among.resize(size, size)
+        links.resize(size, links.shape[1])
+        among.sort_indices()
+        return among[first, second], links[first] * links[second]
 
     def raw_theta(self, beta: Floats) -> Floats:
         thetas = self._by_output(beta)
@@ -52,7 +86,11 @@ def stacked_gram(mixtures: list[Floats], grams: list[SparseGram], centres: Float
     matrix = sparse.block_diag([sparse.csr_array((1, 1)), sum(parts)], format="csr")
     firsts = 1 + like.size * np.arange(outputs)[:, None]
     dense = np.append(0, firsts + like.kept[: like.dense])
-    others = np.append(firsts + like.kept[like.dense :], firsts[1:] + like.eliminated)
+    levels = firsts + np.append(like.kept[like.dense :], like.eliminated)  # (outputs, levels)
+    is_kept = np.ones(levels.shape, bool)
+    is_kept[0, len(like.kept) - like.dense :] = False
+    others, by_level = levels[is_kept], np.full(levels.shape, is_kept.sum())
+    by_level[is_kept] = np.arange(len(others))
     kept, eliminated = np.append(dense, others), firsts[0] + like.eliminated
     by_dense, by_others = matrix[dense].toarray().T, matrix[:, others]
     return OutputsGram(
@@ -65,4 +103,5 @@ def stacked_gram(mixtures: list[Floats], grams: list[SparseGram], centres: Float
         sparse_links=by_others[eliminated],
         diagonal=matrix.diagonal()[eliminated],
         centres=centres,
+        by_level=by_level.T,
     )

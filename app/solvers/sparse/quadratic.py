@@ -222,7 +222,7 @@ class _Face:
         block = schur.dense_block + np.diag(added[:dense])
         scales = free[:dense] / np.sqrt(np.maximum(block.diagonal(), _LEAST_DIAGONAL))
         self._inverse_block = pinvh(block * scales * scales[:, None]) * scales * scales[:, None]
-        self._inverse_diagonal = free[dense:] / (schur.sparse_diagonal + added[dense:])
+        self._sparse_inverse = schur.gram.sparse_inverse(schur, added[dense:], free[dense:])
 
     def times(self, kept: Floats) -> Floats:
         return (self._schur.times(kept) + self._added * kept) * self.free
@@ -230,7 +230,7 @@ class _Face:
     def precondition(self, residual: Floats) -> Floats:
         dense = self._dense
         return np.append(
-            self._inverse_block @ residual[:dense], self._inverse_diagonal * residual[dense:]
+            self._inverse_block @ residual[:dense], self._sparse_inverse(residual[dense:])
         )
 
 

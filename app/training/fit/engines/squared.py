@@ -20,6 +20,7 @@ from app.training.fit.problem import Problem
 FOLD_CONDITION, FINAL_RIDGE_CONDITION, FINAL_OLS_CONDITION = 1e11, 1e9, 1e6
 # Each optimality condition holds to this share of its penalty.
 _FOLD_TOLERANCE, _FINAL_TOLERANCE = 1e-6, 1e-14
+_SPARSE_FOLD_TOLERANCE = 1e-4  # there each digit costs passes; scores still agree to about 1e-8
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class SquaredEngine(Engine):
 
     def paths(self, tasks: list[Task], advance: Callable[[float], None]) -> Iterator[Solutions]:
         for task in tasks:
-            yield _path(task, None, _FOLD_TOLERANCE, FOLD_CONDITION)
+            tolerance = _SPARSE_FOLD_TOLERANCE if task.problem.data.sparse else _FOLD_TOLERANCE
+            yield _path(task, None, tolerance, FOLD_CONDITION)
             advance(1.0)
 
     def fit(self, problem: Problem, l1: float, l2: float, start: Floats | None) -> Solution:
