@@ -4,6 +4,7 @@ Every solver minimises   Σ weight · loss(y, linear)  +  λ1 Σ factor·|β|  +
 
     losses/      what is minimised, row by row
     quadratic/   the squared loss
+    sparse/      the same, where most terms are levels of categories
     newton/      any other smooth loss, as a series of quadratic problems
     quantile/    the pinball loss
 

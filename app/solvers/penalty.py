@@ -32,6 +32,13 @@ class Penalty(NamedTuple):
         """The penalty on some of the terms."""
         return Penalty(self.factors[terms], self.low[terms], self.high[terms])
 
+    def with_intercept(self, intercept: bool) -> "Penalty":
+        """The penalty on a theta. Without an `intercept`, bounds hold that at 0."""
+        reach = np.inf if intercept else 0.0
+        return Penalty(
+            np.append(0.0, self.factors), np.append(-reach, self.low), np.append(reach, self.high)
+        )
+
     def value(self, beta: Floats, l1: float, l2: float) -> float:
         """What the penalty adds to the objective, for one output's `beta`."""
         return float((l1 * np.abs(beta) + l2 * beta * beta) @ self.factors)

@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 SolveBatch = Callable[[Ints, Floats, Floats, Floats], Batch]
 
 
-class _Route(NamedTuple):
+class Route(NamedTuple):
     """The penalties that were asked for, with stops between them."""
 
     l1s: Floats
@@ -56,7 +56,7 @@ def screened_path(
     A working set has room for about `spare` terms beyond those that are non-zero. Of several
     outputs, a term is in it for all or for none.
     """
-    route = _with_stops(penalty.threshold(gradient), l1s, l2s)
+    route = with_stops(penalty.threshold(gradient), l1s, l2s)
     thetas = np.empty((len(route.l1s), *start.shape))
     converged = np.zeros(len(route.l1s), bool)
     free = penalty.factors == 0
@@ -113,7 +113,7 @@ def _highest(among: Bools, scores: Floats, most: int) -> Bools:
     return highest
 
 
-def _with_stops(first_l1: float, l1s: Floats, l2s: Floats) -> _Route:
+def with_stops(first_l1: float, l1s: Floats, l2s: Floats) -> Route:
     """Adds stops where λ1 falls steeply, beginning with its fall from `first_l1`."""
     all_l1s: list[float] = []
     all_l2s: list[float] = []
@@ -129,4 +129,4 @@ def _with_stops(first_l1: float, l1s: Floats, l2s: Floats) -> _Route:
         all_l1s.append(l1)
         all_l2s.append(l2)
         previous = l1
-    return _Route(np.array(all_l1s), np.array(all_l2s), asked)
+    return Route(np.array(all_l1s), np.array(all_l2s), asked)

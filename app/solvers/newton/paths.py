@@ -26,6 +26,7 @@ from app.solvers.vectors import add_multiple, assign
 
 _MAX_STEPS = 120
 _MODEL_TOLERANCE = 1e-8  # of the quadratic solver
+_SPARSE_SLACK = 1e4  # times the path's tolerance, which serves where each digit costs passes
 _PATH = numba_type(Path)
 
 
@@ -53,6 +54,7 @@ class Paths:
     def __init__(self, tasks: list[NewtonTask], tolerance: float) -> None:
         self._tasks, self._paths = tasks, _no_paths()
         self._width = max(len(task.start) for task in tasks)
+        self._tolerance = tolerance
         self._quadratics: dict[int, Quadratic | SparseQuadratic] = {}
         self._solutions: list[Solutions] = []
         self.done = 0.0  # the shares of the tasks that are, added up
@@ -100,7 +102,10 @@ class Paths:
         quadratic = self._quadratics[fit]
         beta, gradient, l1s, l2s, warm_start = _model_of(self._paths, fit)
         xty = quadratic.times(beta) - gradient
-        minimum = quadratic.path(xty, l1s, l2s, warm_start, _MODEL_TOLERANCE)
+        tolerance = _MODEL_TOLERANCE
+        if isinstance(quadratic, SparseQuadratic):
+            tolerance = max(tolerance, _SPARSE_SLACK * self._tolerance)
+        minimum = quadratic.path(xty, l1s, l2s, warm_start, tolerance)
         gradient_change = quadratic.times(minimum.betas[0] - beta)
         _take_minimum(self._paths, fit, minimum.betas[0], gradient_change, minimum.converged[0])
 

@@ -29,13 +29,8 @@ def unstacked(thetas: NDArray[Any], outputs: int) -> NDArray[Any]:
 
 
 def stacked_penalty(penalty: Penalty, outputs: int, intercept: bool) -> Penalty:
-    """Without an intercept, bounds hold each output's at 0."""
-    reach = np.inf if intercept else 0.0
-    return Penalty(
-        factors=np.tile(np.append(0.0, penalty.factors), outputs),
-        low=np.tile(np.append(-reach, penalty.low), outputs),
-        high=np.tile(np.append(reach, penalty.high), outputs),
-    )
+    """Each output's intercept is among the stacked terms."""
+    return Penalty(*(np.tile(each, outputs) for each in penalty.with_intercept(intercept)))
 
 
 def stacked_hessian(loss: Multinomial, by_pair: list[Gram]) -> Gram:

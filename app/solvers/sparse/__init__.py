@@ -6,7 +6,8 @@ of the largest is *eliminated*: its coefficients follow in closed form from the 
     gram.py         the Gram matrix in blocks, and what is left of it after the elimination
     conjugate.py    conjugate gradients, which solve what is left
     quadratic.py    the penalised solver, which stands in for a dense `Quadratic`
-    levels.py       its compiled loops over the eliminated levels
+    descent.py      its iteration at one penalty; step.py has one step of that
+    levels.py       the closed form of the eliminated levels
     absorbing.py    regresses the levels out of the other terms, for standard errors
     outputs.py      the Gram matrix of several classes
 """

@@ -36,13 +36,12 @@ def within(gram: SparseGram, terms: Ints, absorbed: Bools) -> Within:
     diagonal = np.append(schur.dense_block.diagonal(), schur.sparse_diagonal)
     inverse = moves / np.maximum(diagonal, _LEAST_DIAGONAL * gram.kept_diagonal)[:, None]
     lengths = np.sqrt(gram.kept_diagonal)
-    explained, _ = conjugate_gradients(
+    kept -= conjugate_gradients(
         times=lambda vectors: schur.times(vectors) * moves,
         precondition=lambda residuals: residuals * inverse,
         target=schur.times(kept) * moves,
         allowed=_TOLERANCE * np.outer(lengths, lengths[places]),
     )
-    kept -= explained
     eliminated = -gram.to_eliminated(kept) * schur.inverse[:, None]
     products = gram.among_kept(kept) + gram.to_kept(eliminated)
     return Within(gram.joined(kept, eliminated)[1:], kept.T @ products)

@@ -16,11 +16,11 @@ Linear = Callable[[Floats], Floats]
 
 def conjugate_gradients(
     times: Linear, precondition: Linear, target: Floats, allowed: Floats, reduction: float = 0.0
-) -> tuple[Floats, bool]:
-    """The x with `times(x)` = `target`, which is (size,) or (size, count); and whether it is found.
+) -> Floats:
+    """The x with `times(x)` = `target`, which is (size,) or (size, count).
 
-    It is once every residual is within `allowed`, or their length has fallen to `reduction` of what
-    it was.
+    It stops once every residual is within `allowed`, or their length has fallen to `reduction` of
+    what it was.
     """
     solution, residual = np.zeros_like(target), target.copy()
     direction = precondition(residual)
@@ -29,7 +29,7 @@ def conjugate_gradients(
     for _ in range(_MAX_STEPS):
         unsolved = (np.abs(residual) > allowed).any(axis=0) & (energy > low_enough)
         if not unsolved.any():
-            return solution, True
+            break
         product = times(direction)
         curvature = np.vecdot(direction.T, product.T)
         if (curvature[unsolved] <= 0).any():  # only rounding is left
@@ -40,4 +40,4 @@ def conjugate_gradients(
         preconditioned, previous = precondition(residual), np.where(unsolved, energy, np.inf)
         energy = np.vecdot(residual.T, preconditioned.T)
         direction = preconditioned + energy / previous * direction
-    return solution, False
+    return solution

@@ -1,0 +1,124 @@
+"""One Newton step on the kept coefficients, in two stages.
+
+1. A proximal step, as if the Hessian had only its dense block and its diagonal. Without sparse
+   terms it has no more, so the step is exact. Otherwise this chooses the *face*: the terms that are
+   off their breakpoints, and their signs.
+2. Conjugate gradients on that face, with the whole Hessian. A term that passes a breakpoint stops
+   there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Bools, Floats
+from app.solvers.penalty import Penalty
+from app.solvers.quadratic.quadratic import Quadratic
+from app.solvers.sparse.conjugate import conjugate_gradients
+from app.solvers.sparse.gram import Schur, SparseGram
+from app.solvers.sparse.levels import Levels, solve_levels
+
+_LEAST_DIAGONAL = 1e-300  # so that a term of zeros divides nothing by zero
+# Conjugate gradients stop at these shares of their first residual: where the next step may change
+# the face, and where the damping is so notable that this one falls short anyway.
+_ON_A_FACE, _WHEN_DAMPED, _NOTABLE_DAMPING = 1e-3, 0.03, 1e-5
+_MARGIN = 0.8  # of what is allowed, so that the step's end passes the test
+
+
+class Point(NamedTuple):
+    """Kept coefficients, and what follows from them."""
+
+    kept: Floats
+    gradient: Floats  # of the loss by the kept
+    levels: Levels
+
+
+class Blocks:
+    """A Gram matrix, and the penalty on each of its blocks."""
+
+    def __init__(self, gram: SparseGram, penalty: Penalty) -> None:
+        on_theta = penalty.with_intercept(gram.intercept)
+        self.gram = gram
+        self.kept_penalty = on_theta.select(gram.kept)
+        self.dense_penalty = on_theta.select(gram.kept[: gram.dense])
+        self.sparse_penalty = on_theta.select(gram.kept[gram.dense :])
+        self.level_penalty = on_theta.select(gram.eliminated)
+        self.kept_lengths = np.sqrt(np.maximum(gram.kept_diagonal, _LEAST_DIAGONAL))
+        self.level_lengths = np.sqrt(gram.diagonal)
+        self.total_level_length = float(self.level_lengths.sum()) or 1.0
+        self._schur = Schur(gram, np.zeros(len(gram.diagonal)))
+
+    def schur(self, inverse: Floats) -> Schur:
+        """The last one, with all that it has formed, while the same levels follow alike."""
+        if not np.array_equal(inverse, self._schur.inverse):
+            self._schur = Schur(self.gram, inverse)
+        return self._schur
+
+
+def step(
+    blocks: Blocks, point: Point, l1: float, l2: float, damping: float, allowed: Floats
+) -> Floats:
+    """The kept coefficients at the damped model's minimum, to within the `allowed` subgradients."""
+    schur, added = blocks.schur(point.levels.inverse), damping * blocks.kept_lengths**2
+    proximal = _proximal(blocks, schur, added, point, l1, l2)
+    if blocks.gram.dense == len(proximal):
+        return proximal
+
+    penalty = blocks.kept_penalty
+    floors, ceilings = breakpoints(penalty, proximal, l1)
+    face = _Face(schur, added + l2 * penalty.factors, (floors < proximal) & (proximal < ceilings))
+    half_slope = point.gradient / 2 + penalty.factors * (
+        l1 / 2 * np.sign(proximal) + l2 * point.kept
+    )
+    residual = -half_slope * face.free - face.times(proximal - point.kept)
+    reduction = _ON_A_FACE if l1 or penalty.bounded else 0.0
+    if damping > _NOTABLE_DAMPING:
+        reduction = _WHEN_DAMPED
+    further = conjugate_gradients(
+        face.times, face.precondition, residual, _MARGIN * allowed / 2, reduction
+    )
+    return np.clip(proximal + further, floors, ceilings)
+
+
+def breakpoints(penalty: Penalty, beta: Floats, l1: float) -> tuple[Floats, Floats]:
+    """Those on either side of each coefficient: its bounds and, under an L1 penalty, zero."""
+    kinked = l1 * penalty.factors > 0
+    return (
+        np.where(kinked & (beta >= 0), np.maximum(penalty.low, 0.0), penalty.low),
+        np.where(kinked & (beta <= 0), np.minimum(penalty.high, 0.0), penalty.high),
+    )
+
+
+def _proximal(
+    blocks: Blocks, schur: Schur, added: Floats, point: Point, l1: float, l2: float
+) -> Floats:
+    """With M for the Hessian, the model is βᵀMβ − 2(Mβ₀ − gradient / 2)ᵀβ."""
+    dense, half_gradient = blocks.gram.dense, point.gradient / 2
+    block, start = schur.dense_block + np.diag(added[:dense]), point.kept[:dense]
+    xty, l1s, l2s = block @ start - half_gradient[:dense], np.array([l1]), np.array([l2])
+    of_dense = Quadratic(block, blocks.dense_penalty).path(xty, l1s, l2s, start, 0.0).betas.ravel()
+    if dense == len(point.kept):
+        return of_dense
+    diagonal = schur.sparse_diagonal + added[dense:]
+    pull = diagonal * point.kept[dense:] - half_gradient[dense:]
+    return np.append(of_dense, solve_levels(pull, diagonal, blocks.sparse_penalty, l1, l2).beta)
+
+
+class _Face:
+    """The Hessian of the `free` kept terms, with `added` on its diagonal."""
+
+    def __init__(self, schur: Schur, added: Floats, free: Bools) -> None:
+        self._schur, self._added, self.free = schur, added, free
+        dense = self._dense = schur.gram.dense
+        block = schur.dense_block + np.diag(added[:dense])
+        units = free[:dense] / np.sqrt(np.maximum(block.diagonal(), _LEAST_DIAGONAL))
+        scales = np.outer(units, units)
+        self._dense_inverse = np.linalg.inv(block * scales + np.diag(~free[:dense])) * scales
+        self._sparse_inverse = schur.gram.sparse_inverse(schur, added[dense:], free[dense:])
+
+    def times(self, kept: Floats) -> Floats:
+        return (self._schur.times(kept) + self._added * kept) * self.free
+
+    def precondition(self, residual: Floats) -> Floats:
+        of_dense, of_sparse = residual[: self._dense], residual[self._dense :]
+        return np.append(self._dense_inverse @ of_dense, self._sparse_inverse(of_sparse))
