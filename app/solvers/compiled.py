@@ -1,4 +1,8 @@
-"""The one way in which loops are compiled."""
+"""The one way in which loops are compiled.
+
+numba renews a cached function only when its own file changes. After editing one that other files
+call, delete their `__pycache__/*.nbi` too.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -60,9 +60,11 @@ class Logistic(SmoothLoss):
 def _values_and_gradients(y: Floats, linear: Floats, values: Floats, gradients: Floats) -> None:
     for fit in range(len(linear)):
         log_odds, value, gradient = linear[fit], values[fit], gradients[fit]
+        # Short loops let the processor work on several rows at once. `value` first holds e.
         for row in range(len(y)):
-            sign = 2 * y[row] - 1
+            value[row] = exp(-abs(log_odds[row]))
+        for row in range(len(y)):
+            sign, e = 2 * y[row] - 1, value[row]
             margin = sign * log_odds[row]
-            e = exp(-abs(margin))
             value[row] = log1p(e) - min(margin, 0.0)
             gradient[row] = -sign * (e if margin > 0 else 1.0) / (1 + e)

@@ -69,7 +69,8 @@ def _weighted_gradients(loss: SmoothLoss, rows: Predictions) -> RowValues:
 def _weigh(values: Floats, gradients: Floats, weights: Floats) -> Floats:
     """Each fit's total loss. Multiplies its `gradients` (fits, outputs, rows) by its weights."""
     totals = np.empty(len(values))
-    for fit, own_weights in enumerate(weights):
+    for fit in range(len(weights)):
+        own_weights = weights[fit]
         totals[fit] = dot(values[fit], own_weights)
         if not totals[fit] < _LARGEST_LOSS:
             totals[fit] = np.inf

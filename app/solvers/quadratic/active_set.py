@@ -55,7 +55,8 @@ def new_active_set(
     """One in which no term is active yet."""
     state = ActiveSet()
     state.matrix, state.is_root, state.gram_diagonal = matrix, is_root, np.empty(len(matrix))
-    for j, row in enumerate(matrix):
+    for j in range(len(matrix)):
+        row = matrix[j]
         state.gram_diagonal[j] = max(dot(row, row) if is_root else row[j], _LEAST_DIAGONAL)
     state.lengths, state.diagonal = np.sqrt(state.gram_diagonal), np.empty(len(matrix))
     state.factors, state.low, state.high = factors, low, high
