@@ -22,8 +22,8 @@ from cachetools import TTLCache
 from app.errors import RidgelineError
 
 _MAX_WAITING_LINES = 10_000  # about 2 MB
-_BATCH_SECONDS = 0.02  # lines gather for this long, so that a busy server makes few writes
-_FLUSH_SECONDS = 1
+_BATCH_SECONDS = 0.1  # lines gather for this long, so that a busy server seldom changes threads
+_FLUSH_SECONDS, _FLUSH_POLL_SECONDS = 1, 0.01
 _FAULT_QUIET_SECONDS = 60  # a fault that returns after this long is a new one
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -59,7 +59,7 @@ class _Writer:
     def flush(self) -> None:
         deadline = time.monotonic() + _FLUSH_SECONDS
         while (self._lines or self._writing.locked()) and time.monotonic() < deadline:
-            time.sleep(_BATCH_SECONDS)
+            time.sleep(_FLUSH_POLL_SECONDS)
 
     def _run(self) -> None:
         while self._has_lines.wait():

@@ -19,7 +19,7 @@ from app.model.intervals import StudentIntervals
 from app.model.model import Model
 from app.tables import RawTable
 from app.tables.conforming import layout_of
-from app.tables.formats.arrow import STREAM_MAGIC, numbers_head
+from app.tables.formats.arrow import STREAM_MAGIC, numbers_head, only_batch
 from app.tables.formats.arrow_cells import VIEWS
 from app.tables.formats.columnar import Loaded
 from app.tables.formats.objects import Columns
@@ -172,17 +172,21 @@ def _estimate_text_file(content: bytes) -> Reading:
 
 
 def _estimate_arrow(content: bytes) -> Reading:
-    try:
-        messages = list(islice(pa.ipc.MessageReader.open_stream(content), _MAX_ARROW_MESSAGES + 1))
-        metadata_bytes = sum(message.metadata.size for message in messages)
-        if len(messages) > _MAX_ARROW_MESSAGES or metadata_bytes > _MAX_ARROW_METADATA_BYTES:
-            return _TOO_COSTLY
-        all_numbers = numbers_head(messages[0]) is not None
-    except (pa.ArrowException, OSError, IndexError):
+    head = numbers_head(content)
+    if not (head and only_batch(content, head)) and not _has_few_messages(content):
         return _TOO_COSTLY
     # Compression, views and dictionaries must not make it much larger than it was sent.
     text_cost = len(content) * _UNICODE_BYTE
-    return Reading(0, text_cost=text_cost, all_numbers=all_numbers, max_bytes=2 * len(content))
+    return Reading(0, text_cost=text_cost, all_numbers=bool(head), max_bytes=2 * len(content))
+
+
+def _has_few_messages(stream: bytes) -> bool:
+    try:
+        messages = list(islice(pa.ipc.MessageReader.open_stream(stream), _MAX_ARROW_MESSAGES + 1))
+    except (pa.ArrowException, OSError):
+        return False
+    metadata_bytes = sum(message.metadata.size for message in messages)
+    return len(messages) <= _MAX_ARROW_MESSAGES and metadata_bytes <= _MAX_ARROW_METADATA_BYTES
 
 
 def _estimate_model(model: Model) -> _ModelCosts:

@@ -22,6 +22,7 @@ from tests.tables.sending import (
     SHAPES,
     XLSX,
     accepted,
+    as_arrow,
     as_json,
     as_workbook,
     fitted,
@@ -195,3 +196,28 @@ def test_only_some_of_a_models_columns(form):
     assert conformed({"A": [1], "a": [2]}, form, some).numbers.tolist() == [[2]]
     with pytest.raises(InvalidError, match="no column 'a'"):
         conformed({"A": [1]}, form, some)
+
+
+def test_streams_of_one_schema_are_each_read_for_themselves(client):
+    model = fitted(client, {"x": [0, 1, 2], "y": [1, 3, 5]}, model="ols")["id"]
+
+    def answer(*batches, cut=0, tail=b""):
+        sink = io.BytesIO()
+        with pa.ipc.new_stream(sink, pa.schema({"x": pa.float64()})) as writer:
+            for cells in batches:
+                writer.write_batch(pa.record_batch({"x": pa.array(cells, pa.float64())}))
+        return post(
+            client, "/predict", sink.getvalue()[: -cut or None] + tail, ARROW, model_id=model
+        )
+
+    assert predicted(answer([1, 2])) == pytest.approx([3, 5])
+    assert predicted(answer([3], [4, 5])) == pytest.approx([7, 9, 11])
+    assert predicted(answer([6], cut=8)) == pytest.approx([13])  # the mark of the end is optional
+    assert predicted(answer([7], tail=b"anything")) == pytest.approx([15])
+    refused(answer([1, None]), code="unexpected_gap", row=1)
+    refused(answer([1, 2], cut=12), code="unreadable_file")
+
+    labels = b'{"index_columns": [{"name": "row", "start": 0, "step": 1}]}'
+    stream = as_arrow(pa.table({"x": [1.0], "other": [1.0]}, metadata={"pandas": labels}))
+    not_utf8 = stream.replace(b"other", b"\xffther")
+    refused(post(client, "/predict", not_utf8, ARROW, model_id=model), code="unreadable_file")

@@ -1,22 +1,25 @@
 """Arrow streams and files."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
-from struct import calcsize, iter_unpack, unpack_from
+from struct import Struct, calcsize, iter_unpack, unpack_from
 from struct import error as StructError
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from app.tables.formats.arrow_cells import stored_type
-from app.tables.formats.buffers import damaged, reading
+from app.tables.formats.buffers import DAMAGE, damaged, reading
 from app.tables.formats.columnar import Loaded
 from app.tables.formats.dataframes import RangeIndex, range_index
 from app.tables.limits import check_cells, check_unpacked
 
 FILE_MAGIC = b"ARROW1"
 STREAM_MAGIC = b"\xff\xff\xff\xff"
+
+_PREFIX = Struct("<4si")  # of a message: the magic, and the length of its metadata
+_STREAM_END = _PREFIX.pack(STREAM_MAGIC, 0)
 
 # The numbers of fields in Message.fbs and File.fbs, in Arrow's specification.
 _MESSAGE_HEADER = 2
@@ -32,6 +35,7 @@ class Head(NamedTuple):
 
     schema: pa.Schema
     row_labels: RangeIndex | None
+    size: int  # in bytes
 
 
 def read_arrow(content: pa.Buffer, max_bytes: int) -> Loaded:
@@ -50,20 +54,35 @@ def read_arrow(content: pa.Buffer, max_bytes: int) -> Loaded:
         return Loaded(table if index is None else index.added_to(table, first_row=0))
 
 
-def numbers_head(message: pa.Message) -> Head | None:
+def numbers_head(stream: bytes | pa.Buffer) -> Head | None:
     """A stream's first message, if it is a short schema of nothing but numbers."""
-    if message.type != "schema" or message.metadata.size > _MAX_REMEMBERED_SCHEMA_BYTES:
+    marker, size = _PREFIX.unpack_from(stream) if len(stream) >= _PREFIX.size else (b"", 0)
+    if marker != STREAM_MAGIC or not 0 < size <= _MAX_REMEMBERED_SCHEMA_BYTES:
         return None
-    return _decode_numbers_head(message.serialize().to_pybytes())
+    return _decode_numbers_head(bytes(memoryview(stream)[: _PREFIX.size + size]))
+
+
+def only_batch(stream: bytes | pa.Buffer, head: Head) -> pa.Message | None:
+    """The batch after the head, if the stream is sound and has no other message."""
+    rest = memoryview(stream)[head.size :]
+    try:
+        message = pa.ipc.read_message(pa.py_buffer(rest))
+    except DAMAGE:
+        return None
+    if message.type != "record batch" or message.body is None:
+        return None
+    end = _PREFIX.size + message.metadata.size + message.body.size
+    return message if bytes(rest[end : end + _PREFIX.size]) == _STREAM_END else None
 
 
 @lru_cache(64)
 def _decode_numbers_head(message: bytes) -> Head | None:
     """A client sends one schema again and again, and decoding it takes longer than its rows."""
-    schema = pa.ipc.read_schema(pa.py_buffer(message))
-    has_native_byte_order = schema.equals(pa.schema(list(schema)))
-    if has_native_byte_order and all(stored_type(kind) == "number" for kind in schema.types):
-        return Head(schema, range_index(schema))
+    with suppress(*DAMAGE):  # which the reading of the whole stream reports
+        schema = pa.ipc.read_schema(pa.py_buffer(message))
+        has_native_byte_order = schema.equals(pa.schema(list(schema)))
+        if has_native_byte_order and all(stored_type(kind) == "number" for kind in schema.types):
+            return Head(schema, range_index(schema), len(message))
     return None
 
 
@@ -74,14 +93,11 @@ def _read_file(content: pa.Buffer, max_bytes: int) -> tuple[pa.Table, RangeIndex
 
 
 def _read_stream(content: pa.Buffer, max_bytes: int) -> tuple[pa.Table, RangeIndex | None]:
-    messages = pa.ipc.MessageReader.open_stream(content)
-    first = list(islice(messages, 3))
-    has_ended = len(first) < 3  # and what follows a stream's end is no part of it
-    _check_size(first if has_ended else chain(first, messages), max_bytes)
-    is_one_batch = len(first) == 2 and first[1].type == "record batch"
-    if is_one_batch and (head := numbers_head(first[0])):
-        batch = pa.ipc.read_record_batch(first[1], head.schema)
+    if (head := numbers_head(content)) and (message := only_batch(content, head)):
+        _check_size([message], max_bytes)
+        batch = pa.ipc.read_record_batch(message, head.schema)
         return pa.Table.from_batches([batch]), head.row_labels
+    _check_size(pa.ipc.MessageReader.open_stream(content), max_bytes)
     table = pa.ipc.open_stream(content).read_all()
     return table, range_index(table.schema)
 
