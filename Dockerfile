@@ -1,11 +1,11 @@
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /src
 COPY pyproject.toml requirements.txt README.md LICENSE ./
 COPY app app
 RUN python -m venv /opt/ridgeline \
     && /opt/ridgeline/bin/pip install --no-cache-dir --constraint requirements.txt ".[cluster,onnx]"
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 ENV PATH=/opt/ridgeline/bin:$PATH \
     NUMBA_CACHE_DIR=/home/ridgeline/kernels \
     RIDGELINE_MODELS_DIR=/models

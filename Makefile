@@ -1,6 +1,7 @@
-# Needs only Python 3.11 or newer, and make. Each target creates the environment that it uses.
+# Needs only Python 3.14 and make. Each target creates the environment that it uses.
 
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
@@ -27,11 +28,11 @@ bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pins: $(VENV)/.development  ## follow pyproject.toml; ARGS=--upgrade also moves to new releases
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
-		--no-annotate --custom-compile-command "make pins" -o requirements.txt pyproject.toml $(ARGS)
+	$(BIN)/uv pip compile --quiet --universal --python-version $(PYTHON_VERSION) --all-extras \
+		--group dev --no-annotate --custom-compile-command "make pins" -o requirements.txt pyproject.toml $(ARGS)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed.")'
+	@$(PYTHON) -c '' || { echo "Python $(PYTHON_VERSION) is needed. Set PYTHON to its path."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml requirements.txt | $(BIN)/python

@@ -73,16 +73,14 @@ class InvalidError(RidgelineError):
     """Anything else that is wrong with a request."""
 
     rows: Sequence[int] = ()  # all that have this fault, if they are known; the first is `row`
-    _error_of: "Callable[[int], InvalidError] | None" = None
+    _error_of: Callable[[int], InvalidError] | None = None
 
-    def also_in(
-        self, rows: Sequence[int], error_of: "Callable[[int], InvalidError]"
-    ) -> "InvalidError":
+    def also_in(self, rows: Sequence[int], error_of: Callable[[int], InvalidError]) -> InvalidError:
         """Names all the rows that have this fault, and says how to word it for any of them."""
         self.rows, self._error_of = rows, error_of
         return self
 
-    def about(self, row: int) -> "InvalidError":
+    def about(self, row: int) -> InvalidError:
         """The error of one of its rows."""
         return self if self._error_of is None else self._error_of(row)
 

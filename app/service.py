@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 from uuid import uuid4
 
 from app.contract.options import PredictOptions, parse_options
@@ -38,8 +37,6 @@ from app.workers.worker import Limits, MemoryBudget
 
 _MAX_WAITING_FOR_A_HELPER = 256
 _READINESS_SECONDS = 3
-
-Result = TypeVar("Result")
 
 
 class Service:
@@ -205,7 +202,9 @@ class Service:
     async def _record(self, reference: str) -> Record:
         return Record.of((await self.model(reference)).document)
 
-    async def _change(self, change: Callable[..., Result], *arguments: str | None) -> Result:
+    async def _change[Result](
+        self, change: Callable[..., Result], *arguments: str | None
+    ) -> Result:
         try:
             return await in_store_thread(change, *arguments)
         finally:

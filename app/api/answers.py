@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, TypeVar
+from typing import Annotated, Any, BinaryIO
 
 import fastapi
 from fastapi import Depends, Request, Response
@@ -18,8 +18,6 @@ from app.tables import WRITTEN_TYPES
 from app.workers.helpers import Answer, Helpers, Task
 from app.workers.reservation import MAX_BYTES_IN_MEMORY, SPOOL
 from app.workers.upload import JSON
-
-Result = TypeVar("Result")
 
 _CONTENT_TYPES = {
     name: (f"{name}; charset=utf-8" if name.startswith("text/") else name).encode()
@@ -77,7 +75,7 @@ async def helper_answer(
     return StreamingResponse(_pieces(file), 200, headers | length, media_type)
 
 
-async def unless_hung_up(receive: Receive, work: Coroutine[Any, Any, Result]) -> Result:
+async def unless_hung_up[Result](receive: Receive, work: Coroutine[Any, Any, Result]) -> Result:
     """Cancels the work if its client leaves. What is left of the body is thrown away."""
     task, hang_up = asyncio.create_task(work), asyncio.create_task(_disconnect(receive))
     try:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from http import HTTPStatus
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import Scope
-from typing_extensions import TypedDict
 
 from app import errors
 from app.contract.json_text import to_json

@@ -1,8 +1,6 @@
 """The shapes of the answers that check a stored model against a new table."""
 
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from app.contract.documents import Metrics
 

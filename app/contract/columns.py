@@ -1,13 +1,10 @@
 """The shape of the answer of `/columns`."""
 
-from typing import Generic, Literal, TypeVar
-
-from typing_extensions import TypedDict
+from typing import Literal, TypedDict
 
 from app.contract.documents import ColumnType
 
 # A reader's error, which the API turns into a problem document.
-Fault = TypeVar("Fault")
 Reason = Literal["title", "units", "note", "total", "skip_rows"]
 
 
@@ -20,7 +17,7 @@ class Skipped(TypedDict):
     text: str
 
 
-class Column(TypedDict, Generic[Fault]):
+class Column[Fault](TypedDict):
     """A column that cannot be read has a `problem`, and no type or counts."""
 
     name: str
@@ -35,7 +32,7 @@ class Column(TypedDict, Generic[Fault]):
     problem: Fault | None
 
 
-class Columns(TypedDict, Generic[Fault]):
+class Columns[Fault](TypedDict):
     rows: int
     columns: list[Column[Fault]]
     header: bool

@@ -1,8 +1,6 @@
 """The shapes of the documents that describe a model."""
 
-from typing import Any, Literal, NotRequired
-
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+from typing import Any, Literal, NotRequired, TypedDict
 
 from app.contract.families import ModelName, Scoring
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 from app.arrays import Floats
 
@@ -20,7 +20,6 @@ ModelName = Literal[
 ]
 Scoring = Literal["mse", "mae", "r2", "pinball", "deviance", "log_loss", "auc", "accuracy"]
 Link = Literal["identity", "log", "logit"]
-Alpha = TypeVar("Alpha", float, Floats)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +60,9 @@ class Family:
         }
         return by_penalty.get(option, option in self.options)
 
-    def lambdas(self, alpha: Alpha, l1_ratio: float, n: float) -> tuple[Alpha, Alpha]:
+    def lambdas[Alpha: (float, Floats)](
+        self, alpha: Alpha, l1_ratio: float, n: float
+    ) -> tuple[Alpha, Alpha]:
         """lambda1 and lambda2, for rows whose total weight is n."""
         strength = alpha * (n if self.per_row else 1.0)
         return strength * (self.l1 * l1_ratio), strength * (self.l2 * (1 - l1_ratio))

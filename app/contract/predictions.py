@@ -1,8 +1,6 @@
 """The shape of the answer of `/predict`."""
 
-from typing import Any, NamedTuple, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from app.contract.documents import Label, Notice
 
@@ -29,7 +27,7 @@ class Usage(NamedTuple):
     unknown: int = 0  # with a level or a gap that training did not see
     far_out: int = 0
 
-    def plus(self, other: "Usage") -> "Usage":
+    def plus(self, other: Usage) -> Usage:
         """With the other's counts added."""
         rows, unknown = self.rows + other.rows, self.unknown + other.unknown
         return Usage(self.alias, rows, unknown, self.far_out + other.far_out)

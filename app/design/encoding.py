@@ -45,7 +45,7 @@ class Design:
     def number_means(self) -> Floats:
         return self.means[: self.expansion.numbers]
 
-    def select(self, slots: Bools) -> tuple["Design", Ints]:
+    def select(self, slots: Bools) -> tuple[Design, Ints]:
         """The design of the features that own any of these slots, and which slots it kept."""
         is_kept = np.zeros(len(self.expansion.sizes), bool)
         is_kept[self.expansion.owners[slots]] = True

@@ -60,7 +60,7 @@ class Expansion(ABC):
         """
 
     @abstractmethod
-    def select(self, features: Ints) -> "Expansion":
+    def select(self, features: Ints) -> Expansion:
         """Only these features, and the columns that they read."""
 
     def references(self, penalised: bool, chosen: Mapping[str, int]) -> Bools:
@@ -99,7 +99,7 @@ class Expansion(ABC):
     def category_slots(self) -> list[slice]:
         """The run of slots that each category takes."""
         ends = np.cumsum([self.numbers, *self.sizes[self.are_categories]]).tolist()
-        return list(map(slice, ends, ends[1:]))
+        return list(map(slice, ends, ends[1:], strict=False))
 
     def seen_levels(self, means: Floats) -> tuple[Levels, ...]:
         """The inputs' levels, less those that the slots' `means` show to be in no training row."""
@@ -166,6 +166,6 @@ class PlainColumns(Expansion):
     def expand(self, cells: Cells, first_row: int | None = None) -> Cells:
         return cells
 
-    def select(self, features: Ints) -> "PlainColumns":
+    def select(self, features: Ints) -> PlainColumns:
         names = self.inputs.schema.names
         return PlainColumns(self.inputs.select({names[at] for at in features.tolist()}))

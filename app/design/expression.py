@@ -35,13 +35,13 @@ _SMALLEST_EXPONENT = -700.0  # PostgreSQL aborts where a result underflows
 class _Node:
     """Nodes are equal only to themselves. `merged` makes one of those that are alike."""
 
-    def __add__(self, other: "Expression | float") -> "Sum":
+    def __add__(self, other: Expression | float) -> Sum:
         return Sum((cast("Expression", self), _as_expression(other)))
 
-    def __sub__(self, other: "Expression | float") -> "Sum":
+    def __sub__(self, other: Expression | float) -> Sum:
         return self + other * -1
 
-    def __mul__(self, other: "Expression | float") -> "Product":
+    def __mul__(self, other: Expression | float) -> Product:
         return Product((_as_expression(other), cast("Expression", self)))
 
 
@@ -80,14 +80,14 @@ class Lookup(_Node):
 class Sum(_Node):
     """One or more terms, added in any order."""
 
-    terms: tuple["Expression", ...]
+    terms: tuple[Expression, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Product(_Node):
     """One or more factors, multiplied."""
 
-    factors: tuple["Expression", ...]
+    factors: tuple[Expression, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +95,14 @@ class Function(_Node):
     """A function of one number."""
 
     name: FunctionName
-    argument: "Expression"
+    argument: Expression
 
 
 @dataclass(frozen=True, eq=False)
 class Rank(_Node):
     """How many of the rising `edges` the argument has reached."""
 
-    argument: "Expression"
+    argument: Expression
     edges: tuple[float, ...]
 
 
@@ -110,7 +110,7 @@ class Rank(_Node):
 class Pick(_Node):
     """`values[argument]`, where the argument is one of their positions. None is no value."""
 
-    argument: "Expression"
+    argument: Expression
     values: tuple[float | None, ...]
 
 
@@ -118,7 +118,7 @@ class Pick(_Node):
 class Either(_Node):
     """Whichever of two or more options has a value. Where several have one, it is the same."""
 
-    options: tuple["Expression", ...]
+    options: tuple[Expression, ...]
 
 
 Cell = Column | Gap | Lookup

@@ -117,7 +117,7 @@ class Feature:
     met: Distinct | None = None
 
     @classmethod
-    def of_column(cls, field: Field, levels: Levels = ()) -> "Feature":
+    def of_column(cls, field: Field, levels: Levels = ()) -> Feature:
         """A column as it is."""
         variable = Variable(field.name)
         if field.type == "category":

@@ -22,7 +22,7 @@ class Cells(NamedTuple):
     levels: list[Ints]  # for each category, each row's place among its levels, or UNKNOWN
     may_have_gaps: bool = True  # among the numbers
 
-    def take(self, rows: slice | Ints) -> "Cells":
+    def take(self, rows: slice | Ints) -> Cells:
         return Cells(self.numbers[rows], [positions[rows] for positions in self.levels])
 
 
@@ -40,7 +40,7 @@ class Inputs:
             return has_gap(self.levels_of(name))
         return bool(self.gaps[self.schema.positions[name]])
 
-    def select(self, names: Container[str]) -> "Inputs":
+    def select(self, names: Container[str]) -> Inputs:
         """Only these columns. A matrix without names must still have all."""
         fields = tuple(field for field in self.schema.fields if field.name in names)
         schema = Schema(fields, among=self.schema.among or self.schema.names)
@@ -53,7 +53,7 @@ class Inputs:
         gaps = np.isnan(table.numbers)
         if has_gaps := 1 in gaps.tobytes("A"):  # on one row, much quicker than numpy
             self._refuse_new_gaps(gaps & ~self.gaps & np.reshape(strict, (-1, 1)))
-        levels = list(map(KnownLevels.positions, self.known, table.categories))
+        levels = list(map(KnownLevels.positions, self.known, table.categories, strict=True))
         for at, positions in enumerate(levels):
             new = (positions == UNKNOWN) & strict
             if np.count_nonzero(new):
@@ -75,7 +75,7 @@ class Inputs:
     @cached_property
     def known(self) -> list[KnownLevels]:
         """Of each of `schema.categories`."""
-        return list(map(KnownLevels, self.schema.categories, self.levels))
+        return list(map(KnownLevels, self.schema.categories, self.levels, strict=True))
 
     def _refuse_new_gaps(self, new: Bools) -> None:
         if new.any():

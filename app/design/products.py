@@ -9,7 +9,6 @@ however many features there are. Inside, arrays are (atoms, rows).
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import product
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from app.design.functions import Variable
 from app.design.inputs import Cells, Inputs
 from app.design.partitions import Distinct
 from app.tables.levels import UNKNOWN
-
-Item = TypeVar("Item")
 
 
 class Products(Expansion):
@@ -70,7 +67,7 @@ class Products(Expansion):
                 references[self.owners == at] = feature.references(chosen, penalised)
         return references
 
-    def select(self, features: Ints) -> "Products":
+    def select(self, features: Ints) -> Products:
         kept = [self.features[at] for at in features.tolist()]
         return Products(self.inputs.select({name for each in kept for name in each.columns}), kept)
 
@@ -78,7 +75,7 @@ class Products(Expansion):
         return self._plan.expand(cells, first_row)
 
     @cached_property
-    def _plan(self) -> "_Plan":
+    def _plan(self) -> _Plan:
         return _Plan(self.inputs, self.features)
 
     def __getstate__(self) -> dict[str, object]:
@@ -221,5 +218,5 @@ def _identity(factor: CategoryFactor) -> tuple[Variable, object]:
     return factor.variable, factor.partition
 
 
-def _numbered(items: list[Item]) -> dict[Item, int]:
+def _numbered[Item](items: list[Item]) -> dict[Item, int]:
     return {item: at for at, item in enumerate(dict.fromkeys(items))}

@@ -28,7 +28,7 @@ class Scored(NamedTuple):
     def metrics(self) -> Metrics:
         return self.model.response.metrics(self.y, self.weights, self.linear)
 
-    def within(self, rows: Bools) -> "Scored":
+    def within(self, rows: Bools) -> Scored:
         """Only these of the table's rows."""
         kept = rows[self.used]
         return Scored(
@@ -80,9 +80,9 @@ def _measured(scored: Scored) -> Floats:
 def _mean_and_error(values: Floats, weights: Floats, are_counts: bool) -> tuple[float, float]:
     """Those of a weighted regression on a constant: of repeated rows, or else robust (HC1)."""
     total = weights.sum()
-    mean = weights @ values / total
+    mean = float(weights @ values / total)
     squares = np.square(values - mean)
     if are_counts:
-        return mean, np.sqrt(weights @ squares / (total * (total - 1)))
+        return mean, float(np.sqrt(weights @ squares / (total * (total - 1))))
     rows = len(values)
     return mean, np.sqrt(np.square(weights / total) @ squares * rows / (rows - 1))

@@ -24,7 +24,7 @@ class Contributions(WritesJson):
         self.names, self.values = names, values
 
     @classmethod
-    def joined(cls, blocks: Sequence["Contributions"]) -> "Contributions":
+    def joined(cls, blocks: Sequence[Contributions]) -> Contributions:
         """The rows of these blocks, in order."""
         if len(blocks) == 1:
             return blocks[0]
@@ -35,7 +35,7 @@ class Contributions(WritesJson):
         """For each row, whether it has no prediction."""
         return np.asarray(np.isnan(self.values[:, 0]))
 
-    def plus(self, name: str, amounts: Floats) -> "Contributions":
+    def plus(self, name: str, amounts: Floats) -> Contributions:
         """With these amounts added to a column's, which may be a new one."""
         if name not in self.names:
             return Contributions([*self.names, name], np.column_stack([self.values, amounts]))

@@ -145,7 +145,7 @@ def _category(
     # the sample has once, the `trained` rows may have more: they have no more than all the levels.
     lone = min(np.count_nonzero(then[:-1] == 1), math.ceil(then.sum() * len(levels) / trained))
     expected = np.append(then[:-1], then[-1] + lone)
-    scores = share_scores(np.minimum(expected, then.sum()), then.sum(), now, now.sum())
+    scores = share_scores(np.minimum(expected, then.sum()), int(then.sum()), now, int(now.sum()))
     scores[-1] = max(scores[-1], 0)
     named = np.sort(np.argsort(-then[:-2], kind="stable")[:_MOST_LEVELS])
     are_many = len(levels) > MANY_LEVELS

@@ -45,7 +45,7 @@ class StudentIntervals:
             used[design.expansion.category_slots[self.category]] = True
         return used
 
-    def select(self, design: Design, slots: Ints) -> "StudentIntervals":
+    def select(self, design: Design, slots: Ints) -> StudentIntervals:
         """For a design of only these of its slots, among which are all that are in use."""
         category = self.category
         if category is not None:

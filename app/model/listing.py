@@ -5,10 +5,9 @@ loads at once, and a helper makes the whole one for whoever asks.
 """
 
 from collections.abc import Sequence
-from typing import NotRequired, TypeVar
+from typing import NotRequired, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from app.arrays import Floats
 from app.contract.documents import ColumnDocument, ModelDocument, Output
@@ -20,8 +19,6 @@ from app.model.model import Model
 MANY_LEVELS = 5_000  # in one category
 _MANY_LEVELS_IN_ALL = 100_000
 FEW_LEVELS = 1_000  # a large model keeps so many as they are, and ranks so many
-
-Terms = TypeVar("Terms", ModelDocument, Output)
 
 
 class ModelFeatures(TypedDict):
@@ -100,7 +97,9 @@ def _whole_features(model: Model) -> list[ColumnDocument]:
     return columns
 
 
-def _with_terms(described: Terms, names: Sequence[str], coefficients: Floats) -> Terms:
+def _with_terms[Terms: (ModelDocument, Output)](
+    described: Terms, names: Sequence[str], coefficients: Floats
+) -> Terms:
     changed = described.copy()
     changed["coefficients"] = dict(zip(names, coefficients.tolist(), strict=True))
     if "multipliers" in changed:

@@ -154,7 +154,7 @@ class Model:
         values = np.array([_joined(list(map(each.values, blocks))) for each in self.predictors])
         return values if self.several else values[0]
 
-    def showing(self, output: str | None) -> "Model":
+    def showing(self, output: str | None) -> Model:
         """The model with this one of its outputs as the shown one, for plots and exports."""
         if output is None:
             return self

@@ -30,7 +30,7 @@ class Location(NamedTuple):
     key: str
 
     @classmethod
-    def of(cls, url: str) -> "Location":
+    def of(cls, url: str) -> Location:
         """Splits a URL."""
         bucket, _, key = url.removeprefix("s3://").partition("/")
         return cls(bucket, key)

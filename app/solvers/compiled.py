@@ -5,17 +5,17 @@ call, delete their `__pycache__/*.nbi` too.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but infinities and NaN keep their meaning.
 _ARITHMETIC = {"reassoc", "contract", "nsz"}
 
 
-def compiled(arguments: str | tuple[Any, ...] | None = None) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](
+    arguments: str | tuple[Any, ...] | None = None,
+) -> Callable[[Function], Function]:
     """With `arguments`, compiles at import, so that no request can meet a new signature."""
     signature = f"({arguments},)" if isinstance(arguments, str) else arguments
     decorator = numba.njit(
@@ -24,7 +24,7 @@ def compiled(arguments: str | tuple[Any, ...] | None = None) -> Callable[[Functi
     return cast(Callable[[Function], Function], decorator)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function of numbers that a compiled loop calls, and is to be vectorised with."""
     decorator = numba.njit(inline="always", fastmath=_ARITHMETIC, error_model="numpy")
     return cast(Function, decorator(function))

@@ -15,7 +15,7 @@ class Penalty(NamedTuple):
     high: Floats
 
     @classmethod
-    def unbounded(cls, factors: Floats) -> "Penalty":
+    def unbounded(cls, factors: Floats) -> Penalty:
         """A penalty with these factors and no bounds."""
         return cls(factors, np.full(len(factors), -np.inf), np.full(len(factors), np.inf))
 
@@ -28,11 +28,11 @@ class Penalty(NamedTuple):
         """The smallest coefficients that the bounds allow."""
         return np.minimum(np.maximum(self.low, 0.0), self.high)
 
-    def select(self, terms: Ints) -> "Penalty":
+    def select(self, terms: Ints) -> Penalty:
         """The penalty on some of the terms."""
         return Penalty(self.factors[terms], self.low[terms], self.high[terms])
 
-    def with_intercept(self, intercept: bool) -> "Penalty":
+    def with_intercept(self, intercept: bool) -> Penalty:
         """The penalty on a theta. Without an `intercept`, bounds hold that at 0."""
         reach = np.inf if intercept else 0.0
         return Penalty(

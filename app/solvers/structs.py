@@ -11,6 +11,7 @@ before they are read. Python can only hold it and hand it back, which costs as l
 # numba's means of extension have no annotations.
 
 import inspect
+from collections.abc import Callable
 from typing import Annotated, Any, get_args, get_origin
 
 from numba import types
@@ -18,7 +19,7 @@ from numba.experimental import structref
 from numba.extending import overload
 
 from app.arrays import Bools, Floats, Ints
-from app.solvers.compiled import Function, compiled
+from app.solvers.compiled import compiled
 
 Matrix = Annotated[Floats, "two axes"]  # where `Floats` has one
 
@@ -57,7 +58,7 @@ def numba_type(annotation: Any) -> Any:
     return _NUMBA_TYPES[annotation]
 
 
-def compiled_as_annotated(function: Function) -> Function:
+def compiled_as_annotated[Function: Callable[..., Any]](function: Function) -> Function:
     """`compiled` at import, for the types of its parameters."""
     parameters = inspect.signature(function).parameters.values()
     return compiled(tuple(numba_type(each.annotation) for each in parameters))(function)

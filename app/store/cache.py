@@ -26,7 +26,7 @@ class LoadedModel(NamedTuple):
     size: int  # an estimate of the memory that both take
 
     @classmethod
-    def of(cls, model_id: str, file: bytes) -> "LoadedModel":
+    def of(cls, model_id: str, file: bytes) -> LoadedModel:
         """Checks and loads a file."""
         model = checked_model(model_id, file)
         if model.is_large:

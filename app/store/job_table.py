@@ -93,7 +93,7 @@ class JobTable:
         with self._database.transaction() as connection:
             connection.execute(delete(jobs).where(_ENDED, jobs.c.updated_at < _NOW - seconds))
 
-    def copy_ended(self, target: "JobTable") -> None:
+    def copy_ended(self, target: JobTable) -> None:
         """Adds the ended jobs to another store's."""
         with self._database.transaction() as connection:
             rows = [row._asdict() for row in connection.execute(select(jobs).where(_ENDED))]

@@ -49,7 +49,7 @@ def open_database(address: str | None, folder: str) -> Database:
         return Sqlite(URL.create("sqlite", database=str(Path(folder, CATALOGUE_FILE).absolute())))
     try:
         url = make_url(address)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
         from app.store.postgres import Postgres  # needs the extra

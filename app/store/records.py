@@ -1,9 +1,7 @@
 """The shapes of what the store keeps beside the models, and the rules for their names."""
 
 import re
-from typing import Literal, NamedTuple
-
-from typing_extensions import TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from app.contract.documents import DataRecord, Params, RowCounts, SplitMetrics
 from app.contract.families import ModelName, Scoring

@@ -4,11 +4,9 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from app.store.faults import store_down
-
-Result = TypeVar("Result")
 
 _THREADS = 12  # fewer than the database's pool has connections
 _QUEUE_SECONDS = 5
@@ -17,7 +15,7 @@ _QUEUE_SECONDS = 5
 _threads = ThreadPoolExecutor(_THREADS, "store")
 
 
-async def in_store_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+async def in_store_thread[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """Runs a call on a thread. One that finds no free thread in time is refused, and never runs."""
     call = _threads.submit(copy_context().run, function, *arguments)
     result = asyncio.wrap_future(call)

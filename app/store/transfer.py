@@ -39,7 +39,7 @@ def copy_store(source: Store, target: Store, *, move_aliases: bool) -> Transfer:
 def _holds_sound(store: Store, model_id: str) -> bool:
     try:
         checked_entry(model_id, store.read(store.catalogue.resolve(model_id)))
-    except (ConflictError, NotFoundError):
+    except ConflictError, NotFoundError:
         return False
     return True
 

@@ -75,10 +75,10 @@ class KnownLevels:
         return np.array(lookup, dtype=np.int32)[column.codes]
 
     @cached_property
-    def _all(self) -> "_Positions":
+    def _all(self) -> _Positions:
         return _Positions(dict(zip(self._levels, count())))
 
-    def _near(self, packed: PackedLevels, spellings: Sequence[str]) -> "_Positions":
+    def _near(self, packed: PackedLevels, spellings: Sequence[str]) -> _Positions:
         if len(spellings) > _UNPACKED_SHARE * len(packed):
             return _Positions(dict(zip(packed, count())))  # too large to be kept
         return _Positions(packed.near(fold_all(spellings) if self._folds else spellings))

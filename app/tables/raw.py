@@ -52,7 +52,7 @@ class RawTable(ABC):
     stored_mark: Mark = "."  # with which a text file's plain numbers were parsed
     removed: Sequence[int] = ()  # the rows that were left out, as sent
     ragged_as_sent: Mapping[int, Ragged] = {}
-    reopen_with_header: "Callable[[], RawTable] | None" = None
+    reopen_with_header: Callable[[], RawTable] | None = None
 
     @property
     @abstractmethod
@@ -151,7 +151,7 @@ class RawTable(ABC):
         self._cells.clear()
         self._marks = None
 
-    def having(self, names: Collection[str]) -> "RawTable":
+    def having(self, names: Collection[str]) -> RawTable:
         """This table, or the same with a header, if what seemed data holds a name that it lacks."""
         reopen = self.reopen_with_header
         if reopen is not None and holds_missing_name(self.doubted_names, self.keys, names):

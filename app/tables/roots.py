@@ -53,7 +53,7 @@ def _in_folder(root: str, pattern: str) -> list[File]:
     base = Path(root).resolve()
     try:
         paths = {path: path.resolve() for path in base.glob(pattern) if path.is_file()}
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         raise _not_found(pattern) from None
     if not all(real.is_relative_to(base) for real in paths.values()):
         raise _not_found(pattern)

@@ -32,7 +32,7 @@ class Category(NamedTuple):
     codes: Ints
     levels: Sequence[str]
 
-    def take(self, rows: Ints) -> "Category":
+    def take(self, rows: Ints) -> Category:
         """Only these rows, and only the levels that they have."""
         present, codes = np.unique(np.append(self.codes[rows], -1), return_inverse=True)
         return Category(codes[:-1] - 1, [self.levels[code] for code in present[1:].tolist()])
@@ -101,7 +101,7 @@ class Table(NamedTuple):
         """A text column."""
         return self.categories[self.schema.positions[name]]
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         """Only these rows, and only the levels that they have."""
         return Table(self.schema, self.numbers[rows], tuple(c.take(rows) for c in self.categories))
 

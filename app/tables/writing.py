@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import repeat
 from operator import is_not
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import orjson
@@ -31,7 +31,7 @@ _MAY_BE_FORMULA = r"^[-=+@\t\r]"
 _PLAIN_NUMBER = f"^(?:{re.sub(r'(?<=[+*])[+]', '', PLAIN.pattern)})$"  # RE2 has no possessives
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 
-Column: TypeAlias = Sequence[Any] | NDArray[Any] | pa.ChunkedArray
+type Column = Sequence[Any] | NDArray[Any] | pa.ChunkedArray
 
 
 class SentColumn:

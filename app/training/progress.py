@@ -18,7 +18,7 @@ class Progress:
         self._end, self._counts_chunks = max(end, self._end), one_pass
         self._report(self._done)
 
-    def part(self, end: float) -> "Progress":
+    def part(self, end: float) -> Progress:
         """Begins a stage that has stages of its own, from 0 to 1."""
         self.stage(end)
         start, length = self._start, self._end - self._start

@@ -183,7 +183,7 @@ def _estimate_arrow(content: bytes) -> Reading:
 def _has_few_messages(stream: bytes) -> bool:
     try:
         messages = list(islice(pa.ipc.MessageReader.open_stream(stream), _MAX_ARROW_MESSAGES + 1))
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return False
     metadata_bytes = sum(message.metadata.size for message in messages)
     return len(messages) <= _MAX_ARROW_MESSAGES and metadata_bytes <= _MAX_ARROW_METADATA_BYTES

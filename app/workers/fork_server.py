@@ -80,6 +80,6 @@ def _make_kernel_cache_writable() -> None:
 def _is_writable(folder: Path) -> bool:
     try:
         folder.expanduser().mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # the second is a user without a home
+    except OSError, RuntimeError:  # the second is a user without a home
         return False
     return os.access(folder.expanduser(), os.W_OK)

@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -21,7 +21,6 @@ from app.workers.worker import Limits, Worker
 _RETRY_SECONDS = 2
 
 Answerer = Callable[[Any], Coroutine[Any, Any, Any]]  # answers a call's questions, on the loop
-Result = TypeVar("Result")
 
 
 class Pool:
@@ -134,7 +133,7 @@ class Pool:
         self._idle.put_nowait(worker)
         return True
 
-    def _on_thread(
+    def _on_thread[Result](
         self, function: Callable[..., Result], *arguments: Any
     ) -> asyncio.Future[Result]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)

@@ -43,7 +43,7 @@ class Reservation:
         self._files += (path,)
         return path
 
-    def hand_over(self) -> "Reservation":
+    def hand_over(self) -> Reservation:
         """Moves all that is held to a new reservation, for a job that outlives its request."""
         heir = Reservation(self._spool, self._helpers)
         heir._pool, heir._files = self._pool, self._files

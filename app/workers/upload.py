@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,7 +15,6 @@ from app.tables.formats.text import GZIP_MAGIC, gunzip
 
 JSON = "application/json"
 
-Reading = TypeVar("Reading", bound=ReadOptions)
 Values = dict[str, Any]  # options, not yet validated
 Complete = Callable[[Values, bool], Values]  # adds to those sent, given whether a table was
 
@@ -30,7 +29,7 @@ class Upload(NamedTuple):
     filename: str | None = None
     charset: str | None = None
 
-    def open(
+    def open[Reading: ReadOptions](
         self, kind: type[Reading], max_bytes: int, complete: Complete | None = None
     ) -> tuple[RawTable | None, Reading]:
         """The table, if there is one, and the options. It may unpack to `max_bytes`."""
@@ -45,7 +44,7 @@ class Upload(NamedTuple):
         table = open_file(content, self.media_type, self.filename, options, max_bytes, self.charset)
         return table, options
 
-    def options(
+    def options[Reading: ReadOptions](
         self, kind: type[Reading], values: Values, complete: Complete | None, has_table: bool
     ) -> Reading:
         """Those of the query and the form, together with the `values` of a JSON body."""

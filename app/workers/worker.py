@@ -23,7 +23,7 @@ class Limits(NamedTuple):
     seconds: float
     seconds_setting: str  # the name of the setting, for the error
     resident_bytes: int
-    budget: "MemoryBudget"
+    budget: MemoryBudget
 
 
 class Worker:
@@ -57,7 +57,7 @@ class Worker:
             outcome = self._wait_for_outcome(answer, limits)
             if self._process.memory_info().rss > min(_MAX_IDLE_BYTES, limits.resident_bytes):
                 self.kill()
-        except (EOFError, OSError, psutil.Error):
+        except EOFError, OSError, psutil.Error:
             raise self._lost() from None
         except BaseException:
             self.kill()

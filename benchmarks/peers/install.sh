@@ -4,14 +4,16 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 python_peer() {
-  local name=$1
-  shift
-  [ -d ".peers/$name" ] || .venv/bin/uv venv --quiet --python .venv/bin/python ".peers/$name"
+  local name=$1 python=$2
+  shift 2
+  [ -d ".peers/$name" ] || .venv/bin/uv venv --quiet --python "$python" ".peers/$name"
   .venv/bin/uv pip install --quiet --compile-bytecode --python ".peers/$name" "$@"
 }
 
-python_peer adelie adelie
-python_peer glum glum
-python_peer mlserver mlserver mlserver-sklearn
+# adelie and MLServer do not install on the project's own Python.
+python_peer adelie 3.11 adelie
+python_peer mlserver 3.11 mlserver mlserver-sklearn
+python_peer glum .venv/bin/python glum
+python_peer pyfixest .venv/bin/python pyfixest
 [ -d .peers/r ] || micromamba create --quiet --yes --prefix "$PWD/.peers/r" --channel conda-forge \
   r-glmnet r-quantreg r-doparallel

@@ -1,17 +1,15 @@
 """`/aliases`: names that serve wherever an id does, and move in one step."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
-from typing_extensions import TypedDict
 
 from app.api.answers import TheService
 from app.api.openapi import takes_json, takes_query
 from app.api.transport.bodies import Body, bounded
 from app.api.transport.uploads import query_pairs
-from app.contract.options import Options
 from app.contract.options.pairs import parse_pairs
 from app.errors import InvalidError, UnreadableError
 from app.store.records import ID, Alias, AliasWithHistory
@@ -65,7 +63,7 @@ async def delete_alias(alias: AliasName, request: Request, service: TheService) 
     await service.delete_alias(alias, (await _options(Expectation, request)).expect)
 
 
-async def _options(kind: type[Options], request: Request) -> Options:
+async def _options[Options: BaseModel](kind: type[Options], request: Request) -> Options:
     """From the body and the query. A misspelt `expect` must not pass unseen in either."""
     receive = bounded(request.scope, request.receive, _MAX_BODY_BYTES, _USAGE)
     content = b"".join([piece async for piece in Body(request.scope, receive)])

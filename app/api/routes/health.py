@@ -1,10 +1,10 @@
 """What an orchestrator and a monitor ask."""
 
 import asyncio
+from typing import TypedDict
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
-from typing_extensions import TypedDict
 
 from app.api.answers import TheService
 from app.store.faults import disk_faults

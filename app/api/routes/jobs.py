@@ -1,9 +1,8 @@
 """`/jobs`: the states of fits that were sent with `Prefer: respond-async`."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter, Query
-from typing_extensions import TypedDict
 
 from app.api.answers import TheService
 from app.api.problems import Problem, problem

@@ -87,7 +87,7 @@ class GuardedConnection(HttpToolsProtocol):
         self._unset_keepalive_if_required()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._heard_at = self.loop.time()
         rest: Any = data if len(data) <= MAX_HEAD_BYTES else memoryview(data)  # to slice for free
         while not self._deaf:

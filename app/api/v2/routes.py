@@ -1,13 +1,12 @@
 """`/v2`: the REST routes of the Open Inference Protocol. A model's name is its id or an alias."""
 
-from typing import Annotated, cast
+from typing import Annotated, TypedDict, cast
 
 from fastapi import APIRouter, Header, Request, Response
 from pydantic import Field, TypeAdapter, ValidationError
 from starlette.datastructures import Headers
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
-from typing_extensions import TypedDict
 
 from app.api.answers import Reference, TheService, helper_answer, json_answer, send_answer
 from app.api.problems import invalid_parameter

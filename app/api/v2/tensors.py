@@ -114,7 +114,7 @@ def _are_finite(cells: list[Any]) -> bool:
     """The quick check for the usual case: flat, and nothing but numbers."""
     try:
         return math.isfinite(sum(cells, 0.0))
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         return False
 
 

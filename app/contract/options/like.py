@@ -50,7 +50,7 @@ class Record(NamedTuple):
     sha256: str | None
 
     @classmethod
-    def of(cls, document: ModelDocument) -> "Record":
+    def of(cls, document: ModelDocument) -> Record:
         """Refuses a model of format 1."""
         if "request" not in document:
             detail = (

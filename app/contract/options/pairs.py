@@ -7,13 +7,13 @@ from typing import Any, get_args, get_origin
 import orjson
 from pydantic import BaseModel
 
-from app.contract.options.parsing import Options, parse_options
+from app.contract.options.parsing import parse_options
 from app.errors import InvalidError
 
 Pairs = Sequence[tuple[str, str]]  # names and values, in the order sent
 
 
-def parse_pairs(
+def parse_pairs[Options: BaseModel](
     kind: type[Options], pairs: Pairs, from_body: Mapping[str, Any] | None = None
 ) -> Options:
     """Validates the pairs, together with the options of a JSON body. None may be in both."""

@@ -3,14 +3,12 @@
 import reprlib
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
 
 from app.contract.options.training import CvOptions, FitOptions, TrainOptions
 from app.errors import InvalidError, suggest
-
-Options = TypeVar("Options", bound=BaseModel)
 
 # For names that a training request may borrow from the other route, or from scikit-learn.
 _TRAINING_HINTS = {
@@ -23,7 +21,7 @@ _TRAINING_HINTS = {
 }
 
 
-def parse_options(kind: type[Options], values: Mapping[str, Any]) -> Options:
+def parse_options[Options: BaseModel](kind: type[Options], values: Mapping[str, Any]) -> Options:
     """Validates `values`, and words the first fault for the user."""
     if len(values) == 1 and type(reference := values.get("model_id")) is str:
         return cast(Options, _only_a_model(kind, reference))
@@ -36,7 +34,7 @@ def _only_a_model(kind: type[BaseModel], reference: str) -> BaseModel:
     return _validate(kind, {"model_id": reference})
 
 
-def _validate(kind: type[Options], values: Mapping[str, Any]) -> Options:
+def _validate[Options: BaseModel](kind: type[Options], values: Mapping[str, Any]) -> Options:
     # A misspelt name also leaves its option missing, and the misspelling is the cause.
     known = _option_names(kind)
     if not known.issuperset(values):

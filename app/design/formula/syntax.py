@@ -66,7 +66,7 @@ class Formula:
         """Those that the terms read, once each."""
         return list(dict.fromkeys(piece.variable.column for term in self.terms for piece in term))
 
-    def within(self, columns: Collection[str]) -> "Formula":
+    def within(self, columns: Collection[str]) -> Formula:
         """Without the terms that read any other column."""
         terms = (term for term in self.terms if all(p.variable.column in columns for p in term))
         return replace(self, terms=tuple(terms))

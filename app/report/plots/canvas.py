@@ -140,7 +140,7 @@ def _installed_fonts() -> Iterator[tuple[str, FT2Font]]:
         try:
             path = font_manager.findfont(font_manager.FontProperties(family=[family]))
             yield family, font_manager.get_font(path)
-        except (OSError, RuntimeError, ValueError):
+        except OSError, RuntimeError, ValueError:
             continue  # a font that FreeType cannot open is no reason to draw nothing
 
 

@@ -1,8 +1,6 @@
 """The numbers behind each plot. They are the JSON answer, and all that `drawing` is given."""
 
-from typing import Literal
-
-from typing_extensions import TypedDict
+from typing import Literal, TypedDict
 
 from app.contract.documents import ColumnType
 from app.contract.families import Scoring

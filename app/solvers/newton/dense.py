@@ -23,7 +23,7 @@ class DenseOperator:
     weights: Floats  # (rows,)
     intercept: bool
 
-    def select(self, fits: Ints) -> "DenseOperator":
+    def select(self, fits: Ints) -> DenseOperator:
         return self
 
     def predict(

@@ -59,7 +59,7 @@ class Operator(Protocol):
     def intercept(self) -> bool:
         """Whether the fits have one."""
 
-    def select(self, fits: Ints) -> "Operator":
+    def select(self, fits: Ints) -> Operator:
         """The operator of some of the fits."""
 
     def predict(

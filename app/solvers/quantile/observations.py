@@ -19,7 +19,7 @@ class Observations(NamedTuple):
     jitter: Floats  # (rows,)
     weights: Floats  # (rows,)
 
-    def followed_by(self, other: "Observations") -> "Observations":
+    def followed_by(self, other: Observations) -> Observations:
         """These rows, then the other's."""
         return Observations(
             columns=np.hstack([self.columns, other.columns]),

@@ -73,13 +73,17 @@ class Descent:
         """How large each kept term's subgradient may stay.
 
         That is a share of its L1 penalty; or without one, of what a typical level's pull would be
-        on a term of its length. Since |G_jk| ≤ length_j · length_k, the parts of (Gβ)_j add up to
-        at most length_j · fit_size, which bounds its rounding.
+        on a term of its length. Under a ridge only the ridge's part of that pull counts, since
+        nothing else settles collinear terms. Since |G_jk| ≤ length_j · length_k, the parts of
+        (Gβ)_j add up to at most length_j · fit_size, which bounds its rounding.
         """
         lengths, level_lengths = self.blocks.kept_lengths, self.blocks.level_lengths
         fit_size = lengths @ np.abs(point.kept) + level_lengths @ np.abs(point.levels.beta)
         rounding = 2 * _ROUNDING * (lengths * fit_size + np.abs(self.kept_xty))
-        typical_pull = np.abs(point.levels.pull).sum() / self.blocks.total_level_length
+        pulls = np.abs(point.levels.pull).sum()
+        if self.l2:
+            pulls *= self.l2 / (self.l2 + self.blocks.gram.diagonal.mean())
+        typical_pull = pulls / self.blocks.total_level_length
         kinks = self.l1 * self.blocks.kept_penalty.factors
         allowed: Floats = tolerance * np.where(kinks > 0, kinks, lengths * typical_pull) + rounding
         return allowed

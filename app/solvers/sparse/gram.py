@@ -130,7 +130,7 @@ class SparseGram:
             return np.concatenate([product, self._links_by_sparse @ eliminated])
         return product
 
-    def sparse_inverse(self, schur: "Schur", added: Floats, free: Bools) -> Linear:
+    def sparse_inverse(self, schur: Schur, added: Floats, free: Bools) -> Linear:
         """Roughly inverts the block of the `free` sparse terms, with `added` on its diagonal."""
         return partial(np.multiply, free / (schur.sparse_diagonal + added))
 

@@ -127,7 +127,7 @@ class _Flat(NamedTuple):
     data: pa.Buffer
     at: int = 0
 
-    def follow(self, at: int) -> "_Flat":
+    def follow(self, at: int) -> _Flat:
         return _Flat(self.data, at + unpack_from("<I", self.data, at)[0])
 
     def place(self, field: int) -> int | None:
@@ -139,7 +139,7 @@ class _Flat(NamedTuple):
         offset: int = unpack_from("<H", self.data, fields + slot)[0]
         return self.at + offset if offset else None
 
-    def child(self, field: int) -> "_Flat | None":
+    def child(self, field: int) -> _Flat | None:
         place = self.place(field)
         return None if place is None else self.follow(place)
 

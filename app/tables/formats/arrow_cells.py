@@ -125,7 +125,7 @@ def few_cells(column: pa.ChunkedArray, longest: int) -> list[Value | None]:
             codes, values, *_ = arrow_cells("", column, typed=True)
             return [None if code == GAP else values[code] for code in codes.tolist()]
         _validate("", column)
-    except (InvalidError, TooLargeError):
+    except InvalidError, TooLargeError:
         return [None] * len(column)
     texts = (cell.as_py() for cell in column)  # one at a time, since each may be huge
     starts = (text and text[:longest] for text in texts)

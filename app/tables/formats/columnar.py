@@ -168,7 +168,7 @@ def _matrix(columns: pa.Table | pa.RecordBatch) -> Floats | None:
     """A copy, if all are finite numbers and gaps."""
     try:
         values = np.asarray(columns.to_tensor(null_to_nan=True, row_major=False))
-    except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
+    except pa.ArrowTypeError, pa.ArrowNotImplementedError:
         return None
     if values.dtype != np.float64:  # the type that Arrow found for them all may not hold each
         floats = pa.schema([(name, pa.float64()) for name in columns.schema.names])

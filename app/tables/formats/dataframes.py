@@ -52,5 +52,5 @@ def _pandas_list(schema: pa.Schema, key: str) -> list[dict[str, Any]]:
         return []
     try:
         return [entry for entry in orjson.loads(text)[key] if isinstance(entry, dict)]
-    except (orjson.JSONDecodeError, KeyError, TypeError):
+    except orjson.JSONDecodeError, KeyError, TypeError:
         return []  # the columns are there without it

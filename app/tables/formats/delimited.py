@@ -32,7 +32,7 @@ _SCAN_BYTES = 1 << 20
 _LARGEST_BLOCK = 1 << 30
 
 
-def read_delimited(text: Text, options: ReadOptions, max_bytes: int) -> "Delimited":
+def read_delimited(text: Text, options: ReadOptions, max_bytes: int) -> Delimited:
     """The table in a whole text file."""
     dialect = sniff(text.utf8, options.delimiter, options.header)
     table = Delimited(text.utf8[dialect.start :], dialect, options, max_bytes)

@@ -103,7 +103,7 @@ class Columns(RawTable):
         except StructError:
             return None
 
-    def _pack_some(self, rows: list[Any], packer: "_Packer") -> bytearray:
+    def _pack_some(self, rows: list[Any], packer: _Packer) -> bytearray:
         if self._truths and bool in set(map(type, chain.from_iterable(packer.pick(rows)))):
             raise StructError
         try:
@@ -166,11 +166,11 @@ class Rows(Columns):
             packed = self._pack_some(rows[:_ROWS_AT_ONCE], packer)
             for start in range(_ROWS_AT_ONCE, self._rows, _ROWS_AT_ONCE):
                 packed += self._pack_some(rows[start : start + _ROWS_AT_ONCE], packer)
-        except (StructError, KeyError):
+        except StructError, KeyError:
             return None
         return np.ndarray((self._rows, len(keys)), np.float64, packed)
 
-    def _packer(self, keys: Block) -> "_Packer":
+    def _packer(self, keys: Block) -> _Packer:
         return _remembered_packer(keys, self._width)
 
 
@@ -208,12 +208,12 @@ class Records(Rows):
     def locate(self, schema: Schema) -> Sequence[Key]:
         return schema.names if self.signature(schema) is None else super().locate(schema)
 
-    def _packer(self, keys: Block) -> "_Packer":
+    def _packer(self, keys: Block) -> _Packer:
         if self._rows < _MANY_RECORDS:
             return super()._packer(keys)
         # The records share their keys, and the very same object is found without comparing text.
         own = {key: key for key in self._row_values[0]}
-        return _new_packer(tuple(map(own.get, keys, keys)), self._width)
+        return _new_packer(tuple(map(own.get, keys, keys, strict=True)), self._width)
 
     def _check_sparse(self, columns: int) -> None:
         """Records that lack most keys may stand for a table far larger than their bytes."""

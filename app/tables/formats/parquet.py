@@ -29,7 +29,7 @@ class Footer(NamedTuple):
     range_index: RangeIndex | None
 
     @classmethod
-    def of(cls, source: Any) -> "Footer":
+    def of(cls, source: Any) -> Footer:
         """Reads the footer of a buffer or an open file."""
         file = _reader(source)
         schema = file.schema_arrow
@@ -97,7 +97,7 @@ class Parquet(Columnar):
 
 def read_pieces(
     source: Any, groups: Sequence[int], leaves: Sequence[int], rows: int, **options: Any
-) -> Generator[pa.RecordBatch, None, None]:
+) -> Generator[pa.RecordBatch]:
     """These columns of these row groups, at most so many rows at a time.
 
     Text comes as dictionaries, which are faster and cannot blow up, as far as its encoding allows.

@@ -45,7 +45,7 @@ def lines_of(content: pa.Buffer) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(content), "utf-8", newline="")
 
 
-def split(lines: Iterable[str], delimiter: str, strict: bool = False) -> "Reader":
+def split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Reader:
     """The rows in these lines. A quoted cell may span several."""
     if delimiter == SPACES:
         lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)

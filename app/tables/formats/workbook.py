@@ -79,7 +79,7 @@ def read_workbook(content: bytes, options: ReadOptions, max_bytes: int) -> Sheet
             else:
                 names = [_sheet_name(book.sheet_names, options.sheet)]
             grid, passed = _choose((_grid(book, name, content, max_bytes) for name in names), names)
-    except (RidgelineError, KeyboardInterrupt, SystemExit):
+    except RidgelineError, KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in Rust is no Exception
         raise damaged("a workbook", error) from None

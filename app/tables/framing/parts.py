@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from app.contract.columns import Reason
 from app.contract.options import ReadOptions
@@ -21,8 +21,6 @@ from app.tables.names import ColumnFinder
 from app.tables.places import RowMap
 from app.tables.raw import Origin, RawTable
 from app.tables.table import Map
-
-Finding = TypeVar("Finding")
 
 
 class Part(Protocol):
@@ -101,7 +99,7 @@ class Piece:
             row_map = RowMap(first_row=self.first_row, file=self.part.file_name)
             raise row_map.locate(error, error.row) from None
 
-    def without(self, rows: Sequence[LeftOut]) -> "Piece":
+    def without(self, rows: Sequence[LeftOut]) -> Piece:
         """With more rows left out."""
         known = {each.row for each in self.left_out}
         new = (each for each in rows if each.row not in known)
@@ -109,7 +107,7 @@ class Piece:
 
 
 @dataclass
-class Framed(Generic[Finding]):
+class Framed[Finding]:
     """What one look at a piece found."""
 
     piece: Piece
@@ -144,7 +142,7 @@ def frame_whole(raw: RawTable, options: ReadOptions, finds_notes: bool = True) -
     return framed.piece
 
 
-def frame(
+def frame[Finding](
     pieces: Sequence[Piece], look: Callable[[RawTable], Finding], options: ReadOptions, run: Map
 ) -> list[Framed[Finding]]:
     """Each piece without its notes, totals and skipped rows, and what `look` finds in the rest."""
@@ -173,7 +171,7 @@ def frame(
     return framed
 
 
-def _look_at(
+def _look_at[Finding](
     piece: Piece, look: Callable[[RawTable], Finding], options: ReadOptions
 ) -> Framed[Finding]:
     framed: Framed[Finding] = Framed(piece)

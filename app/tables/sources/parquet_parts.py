@@ -35,7 +35,7 @@ class Run(NamedTuple):
     piece_rows: int
     plan: str  # tells this reading of the file from one before it was rewritten
 
-    def pieces(self) -> Generator[pa.RecordBatch, None, None]:
+    def pieces(self) -> Generator[pa.RecordBatch]:
         """All its rows, a few at a time."""
         with self.file.open() as stream:
             yield from read_pieces(stream, self.groups, self.leaves, self.piece_rows, **_STREAMING)
@@ -44,7 +44,7 @@ class Run(NamedTuple):
 @dataclass(eq=False)
 class _Cursor:
     run: Run
-    pieces: Generator[pa.RecordBatch, None, None]
+    pieces: Generator[pa.RecordBatch]
     row: int = 0
 
 

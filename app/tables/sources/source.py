@@ -42,7 +42,7 @@ class Source:
         later = (name for file in self._files for name in file.names)
         self.names = (*first, *dict.fromkeys(n for n in later if n.casefold() not in known))
 
-    def having(self, names: Collection[str]) -> "Source":
+    def having(self, names: Collection[str]) -> Source:
         """This source, or the same with headers, if what seemed data holds a name that it lacks."""
         if not holds_missing_name(self.doubted_names, self.names, names):
             return self

@@ -40,14 +40,14 @@ class Cells(NamedTuple):
         counts: list[int] = np.bincount(self.codes + 1, minlength=1)[1:].tolist()
         return counts
 
-    def recoded(self, values: Iterable[Value | None]) -> "Cells":
+    def recoded(self, values: Iterable[Value | None]) -> Cells:
         """With each value replaced. Those that become equal merge, and None is a gap."""
         lookup, distinct = factorize(values)
         if len(distinct) == len(lookup):
             return Cells(self.codes, distinct, self.quoted)
         return Cells(np.array([*lookup, GAP], np.int32)[self.codes], distinct, self.quoted)
 
-    def without_unused(self) -> "Cells":
+    def without_unused(self) -> Cells:
         """Without the values that no row holds, which a stored dictionary may list."""
         used = np.zeros(len(self.values) + 1, bool)  # the last is a gap's
         used[self.codes] = True
@@ -58,7 +58,7 @@ class Cells(NamedTuple):
         values = list(compress(self.values, used.tolist()))
         return self._replace(codes=lookup[self.codes], values=values)
 
-    def without(self, gaps: Collection[str]) -> "Cells":
+    def without(self, gaps: Collection[str]) -> Cells:
         """With these spellings as gaps."""
         if not gaps:
             return self

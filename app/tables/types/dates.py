@@ -92,7 +92,7 @@ def format_order(date_format: str) -> Order | None:
     sample = datetime(2001, 2, 3, tzinfo=UTC)
     try:
         usable = datetime.strptime(sample.strftime(date_format), date_format).year == sample.year
-    except (ValueError, re.error):
+    except ValueError, re.error:
         usable = False
     if not usable:
         detail = f"{date_format[:80]!r} is no date format with a year, such as %d/%m/%Y."
@@ -137,5 +137,5 @@ def _assemble(parts: dict[str, str], day: str, month: str) -> float | None:
     try:
         number = MONTHS.get(month.lower()) or int(month)
         return days_of(datetime(year, number, int(day), hour, minute, second, microsecond) - offset)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

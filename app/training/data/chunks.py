@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from app.tables.table import Chunk, Map, Schema, Table
 from app.training.parallel.threads import run_here
 from app.training.progress import Progress
-
-Summary = TypeVar("Summary")
 
 
 class Held(NamedTuple):
@@ -37,7 +35,9 @@ class Chunks(NamedTuple):
     def in_memory(self) -> bool:
         return isinstance(self.pieces[0], Held)
 
-    def map(self, function: Callable[..., Summary], *extras: Iterable[Any]) -> Iterator[Summary]:
+    def map[Summary](
+        self, function: Callable[..., Summary], *extras: Iterable[Any]
+    ) -> Iterator[Summary]:
         """`function(table, *extra)` for each chunk, in order."""
         calls = zip(self.pieces, *extras, strict=True)
         for summary in self.run([partial(_visit, function, *call) for call in calls]):
@@ -45,7 +45,7 @@ class Chunks(NamedTuple):
             yield summary
 
 
-def _visit(function: Callable[..., Summary], chunk: Chunk, *extra: Any) -> Summary:
+def _visit[Summary](function: Callable[..., Summary], chunk: Chunk, *extra: Any) -> Summary:
     return function(chunk.read(), *extra)
 
 
@@ -54,12 +54,12 @@ def add(first: Any, second: Any) -> Any:
     if first is None or second is None:
         return second if first is None else first
     if type(first) is tuple:
-        return tuple(map(add, first, second))
+        return tuple(map(add, first, second, strict=True))
     if type(first) is dict:
         return first | {key: add(first.get(key), value) for key, value in second.items()}
     return first + second
 
 
-def total(summaries: Iterable[Summary]) -> Summary:
+def total[Summary](summaries: Iterable[Summary]) -> Summary:
     summed: Any = reduce(add, summaries, None)
     return cast(Summary, summed)

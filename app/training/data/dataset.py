@@ -11,7 +11,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.tables.table import Table
-from app.training.data.chunks import Chunks, Summary, total
+from app.training.data.chunks import Chunks, total
 from app.training.data.method import Method
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
@@ -60,7 +60,7 @@ class Dataset(ABC):
         return self.method is Method.SPARSE
 
     @abstractmethod
-    def sum(
+    def sum[Summary](
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
         """Adds up the summaries of blocks of rows; `crossed` ones hold the slots' products."""
@@ -175,7 +175,7 @@ class Resident(Dataset):
         self.rows = rows
         self._training_blocks: dict[bool, list[list[Rows]]] = {}  # a solver passes over these often
 
-    def sum(
+    def sum[Summary](
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
         kept = self._training_blocks if spans == self.split.whole.training else {}
@@ -217,7 +217,7 @@ class Streamed(Dataset):
             self.auc_resolution = _ROUNDED_LOG_ODDS
         self._chunks, self._placements = chunks, placements
 
-    def sum(
+    def sum[Summary](
         self, summarise: Callable[[Rows], Summary], spans: Spans, crossed: bool = False
     ) -> Summary:
         task = partial(_sum_chunk, summarise, self.layout, spans, self._block_rows(crossed))
@@ -228,7 +228,7 @@ class Streamed(Dataset):
         return True
 
 
-def _sum_blocks(summarise: Callable[[Rows], Summary], blocks: Iterable[Rows]) -> Summary:
+def _sum_blocks[Summary](summarise: Callable[[Rows], Summary], blocks: Iterable[Rows]) -> Summary:
     return total(map(summarise, blocks))
 
 

@@ -17,7 +17,7 @@ class Categories:
     sizes: Ints
 
     @classmethod
-    def of(cls, slots: list[slice]) -> "Categories":
+    def of(cls, slots: list[slice]) -> Categories:
         """From each category's slots."""
         return cls(np.array([run.stop - run.start for run in slots]))
 
@@ -50,7 +50,7 @@ class LevelSums:
     # rows here, but no columns.
     pairs: sparse.csr_array
 
-    def __add__(self, other: "LevelSums") -> "LevelSums":
+    def __add__(self, other: LevelSums) -> LevelSums:
         return LevelSums(
             self.among_values + other.among_values,
             self.by_level + other.by_level,

@@ -44,7 +44,7 @@ class Moments:
     def y_squares(self) -> float:
         return float(self.squares[-1])
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """By Chan, Golub and LeVeque (1979): add the products of the step between the means."""
         weight, step = self.weight + other.weight, other.mean - self.mean
         cross = self._products(step, self.weight / weight * other.weight)
@@ -52,7 +52,7 @@ class Moments:
         cross += other.cross
         return Moments(weight, self.mean + step * (other.weight / weight), cross)
 
-    def without(self, part: "Moments") -> "Moments | None":
+    def without(self, part: Moments) -> Moments | None:
         """The other rows' moments, or None if the subtraction would cancel their digits."""
         weight, step = self.weight - part.weight, self.mean - part.mean
         if weight < _CANCELLED * self.weight:

@@ -32,7 +32,7 @@ class PlainSample:
     weights: Floats  # times any exposure
     parts: Ints
 
-    def take(self, rows: Ints) -> "PlainSample":
+    def take(self, rows: Ints) -> PlainSample:
         return PlainSample(
             self.cells.take(rows), self.y[rows], self.weights[rows], self.parts[rows]
         )

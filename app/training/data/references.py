@@ -22,7 +22,7 @@ class References:
     by_category: Mapping[int, int] = field(default_factory=dict)  # of the layout's categories
 
     @classmethod
-    def of(cls, layout: SlotLayout, asked: Mapping[str, Label] | None) -> "References":
+    def of(cls, layout: SlotLayout, asked: Mapping[str, Label] | None) -> References:
         """A name is that of a column, or of a formula's piece such as `weekday(sold)`."""
         if not asked:
             return cls()

@@ -33,7 +33,7 @@ class Roles(NamedTuple):
         others = filter(None, [self.target, self.weights, self.exposure, self.key, self.cluster])
         return list(dict.fromkeys([*self.features, *others]))
 
-    def without(self, row_labels: list[str]) -> "Roles":
+    def without(self, row_labels: list[str]) -> Roles:
         """With these features as row labels."""
         left_out = set(row_labels)
         features = [name for name in self.features if name not in left_out]

@@ -24,7 +24,7 @@ class RowSample(NamedTuple):
     levels: Texts  # (the table's categories, rows)
 
     @classmethod
-    def of(cls, table: Table, kept: Bools, first_row: int) -> "RowSample":
+    def of(cls, table: Table, kept: Bools, first_row: int) -> RowSample:
         """Of a chunk's `kept` rows."""
         rows = np.flatnonzero(kept)
         places = loops.hashed_uniform(first_row + rows, _PROFILE_STREAM)
@@ -37,7 +37,7 @@ class RowSample(NamedTuple):
             return cls(places[lowest], table.numbers.T.take(rows, axis=1), levels)
         return cls(places[lowest], np.ascontiguousarray(table.numbers[rows].T), levels)
 
-    def joined(self, other: "RowSample", size: int) -> "RowSample":
+    def joined(self, other: RowSample, size: int) -> RowSample:
         """The sample of both their chunks."""
         both = [np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)]
         lowest = _lowest(both[0], size)

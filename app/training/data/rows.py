@@ -47,7 +47,7 @@ class Rows(NamedTuple):
         return rates if self.exposures is None else rates * self.exposures
 
     @classmethod
-    def join(cls, pieces: Sequence["Rows"]) -> "Rows":
+    def join(cls, pieces: Sequence[Rows]) -> Rows:
         """All their rows, in the order of their parts."""
         if len(pieces) == 1:
             return pieces[0]
@@ -58,7 +58,7 @@ class Rows(NamedTuple):
         in_order = (joined.parts[1:] >= joined.parts[:-1]).all()
         return joined if in_order else joined.take(np.argsort(joined.parts, kind="stable"))
 
-    def take(self, which: slice | Ints | Bools) -> "Rows":
+    def take(self, which: slice | Ints | Bools) -> Rows:
         if not isinstance(which, slice) and which.dtype == bool:
             which = np.flatnonzero(which)
         return Rows._make([None if array is None else array[which] for array in self])
@@ -68,7 +68,7 @@ class Rows(NamedTuple):
         start, end = self.parts.searchsorted(np.array([first, stop], np.int32)).tolist()
         return slice(start, end)
 
-    def within(self, spans: Spans, most: int | None = None) -> Iterator["Rows"]:
+    def within(self, spans: Spans, most: int | None = None) -> Iterator[Rows]:
         """Views of the rows in `spans`, in blocks of even size with at `most` so many rows."""
         for first, stop in spans:
             run = self.between(first, stop)
@@ -109,7 +109,7 @@ class Rows(NamedTuple):
         starts = np.arange(self.size + 1) * values.shape[1]
         return sparse.csr_array((values.ravel(), columns.ravel(), starts), (self.size, slots + 1))
 
-    def random_share(self, share: float | Floats) -> "Rows":
+    def random_share(self, share: float | Floats) -> Rows:
         """The same rows however the table is cut into chunks."""
         return self.take(random_places(self.row_numbers) < share)
 

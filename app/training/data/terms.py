@@ -73,7 +73,7 @@ class Terms:
         means[: self.layout.numbers] += self.layout.shift
         return means
 
-    def select(self, terms: slice | Ints) -> "Terms":
+    def select(self, terms: slice | Ints) -> Terms:
         """Only these. The others keep their names, with a coefficient of 0."""
         return replace(
             self, slots=self.slots[terms], centre=self.centre[terms], scale=self.scale[terms]

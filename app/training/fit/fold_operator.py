@@ -15,7 +15,6 @@ from app.solvers.compiled import compiled
 from app.solvers.newton.operator import Gram, Predictions, Products, RowValues
 from app.solvers.sparse.gram import SparseGram
 from app.solvers.vectors import assign
-from app.training.data.chunks import Summary
 from app.training.data.level_sums import Categories, LevelSums, level_sums
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
@@ -69,7 +68,7 @@ class FoldOperator:
     def intercept(self) -> bool:
         return self.problems[0].setting.intercept
 
-    def select(self, fits: Ints) -> "FoldOperator":
+    def select(self, fits: Ints) -> FoldOperator:
         return FoldOperator([self.problems[fit] for fit in fits], self._maps.select(fits))
 
     def predict(
@@ -94,7 +93,7 @@ class FoldOperator:
             for fit, problem in enumerate(self.problems)
         ]
 
-    def _sum(
+    def _sum[Summary](
         self,
         summarise: Callable[[_Predictor, Rows], Summary],
         thetas: Floats,
@@ -118,7 +117,7 @@ def _slot_products(
     return totals, rows.sum_slots(values, predictor.slots)
 
 
-def _slot_crosses(
+def _slot_crosses[Summary](
     cross: Callable[[Rows], Summary],
     by_row: Callable[[Predictions], Iterable[Floats]],
     predictor: _Predictor,

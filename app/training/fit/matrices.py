@@ -51,7 +51,7 @@ class Triangle:
 
     upper: Floats
 
-    def __add__(self, other: "Triangle") -> "Triangle":
+    def __add__(self, other: Triangle) -> Triangle:
         return Triangle(triangular_factor(np.vstack([self.upper, other.upper])))
 
 

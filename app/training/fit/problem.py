@@ -35,7 +35,7 @@ class Setting(NamedTuple):
     references: References
 
     @classmethod
-    def of(cls, layout: SlotLayout, options: TrainOptions) -> "Setting":
+    def of(cls, layout: SlotLayout, options: TrainOptions) -> Setting:
         """The setting that the options give. Refuses the name of a column that is no feature."""
         penalty = Penalty.unbounded(np.ones(layout.slots))
         for name, factor in (options.penalty_factors or {}).items():

@@ -22,7 +22,7 @@ class SlotMaps:
     matrices: Floats | None  # (fits, width, slots + 1)
 
     @classmethod
-    def of(cls, terms: list[Terms]) -> "SlotMaps":
+    def of(cls, terms: list[Terms]) -> SlotMaps:
         """For a fit with each of these terms, which must all be of one layout."""
         width = 1 + max(len(each.slots) for each in terms)
         if terms[0].layout.slots > _FEW_SLOTS:
@@ -30,7 +30,7 @@ class SlotMaps:
         units = [each.slot_coefficients(np.eye(width, 1 + len(each.slots))) for each in terms]
         return cls(terms, width, np.array(units))
 
-    def select(self, fits: Ints) -> "SlotMaps":
+    def select(self, fits: Ints) -> SlotMaps:
         """Those of some of the fits."""
         matrices = None if self.matrices is None else self.matrices[fits]
         return SlotMaps([self.terms[fit] for fit in fits], self.width, matrices)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
@@ -16,8 +16,6 @@ from distributed.client import ClosedClientError
 from app.errors import UnavailableError
 from app.tables.table import Map
 from app.training.parallel.threads import run_here
-
-Summary = TypeVar("Summary")
 
 _ANSWER_SECONDS = 10  # for the scheduler, to connect or to say how many workers it has
 _NO_WORKERS_SECONDS = 15  # long enough for a worker that died to be started again
@@ -45,7 +43,7 @@ def runner(scheduler: str | None) -> Iterator[Map]:
             client.close(timeout=_CHECK_SECONDS)  # type: ignore[no-untyped-call]
 
 
-def _run_on(client: Any, tasks: Sequence[Callable[[], Summary]]) -> Iterator[Summary]:
+def _run_on[Summary](client: Any, tasks: Sequence[Callable[[], Summary]]) -> Iterator[Summary]:
     """Dask runs again whatever a lost worker held, and the order of summing stays the same."""
     with _cluster_faults():
         ahead = _TASKS_AHEAD_PER_THREAD * _wait_for_threads(client)
@@ -76,7 +74,7 @@ def _cluster_faults() -> Iterator[None]:
     except KilledWorker:
         detail = "One chunk killed several Dask workers in turn. Give each of them more memory."
         raise UnavailableError("worker_lost", detail) from None
-    except (CancelledError, ClosedClientError, OSError):  # tasks raise only errors of ours
+    except CancelledError, ClosedClientError, OSError:  # tasks raise only errors of ours
         raise _scheduler_down() from None
     except (ImportError, RuntimeError) as error:
         if not _failed_to_load(error):

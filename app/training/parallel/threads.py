@@ -5,14 +5,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the limit below reaches it)
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CORES: int = cpu_count()
 _NAME = "training"
@@ -26,7 +22,7 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, _NAME)
 
 
-def spread(
+def spread[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], worthwhile: bool = True
 ) -> Iterator[Result]:
     """`map`, on all cores unless the work is small or is already one thread's share."""
@@ -35,7 +31,7 @@ def spread(
     return _pool().map(function, items)
 
 
-def run_here(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+def run_here[Result](tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """Runs tasks on this machine's threads, and yields their results in order."""
     for start in range(0, len(tasks), _TASKS_AT_ONCE):
         yield from spread(operator.call, tasks[start : start + _TASKS_AT_ONCE], len(tasks) > 1)

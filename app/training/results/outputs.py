@@ -26,7 +26,7 @@ def describe(fit: Fit, translation: Translation, covariances: list[Covariance]) 
     """There is a covariance for each output, or none if there is to be no inference."""
     thetas = np.atleast_2d(fit.theta)
     slopes = translation.slopes(thetas)
-    baselines = list(map(translation.baseline, thetas, slopes))
+    baselines = list(map(translation.baseline, thetas, slopes, strict=True))
     names, outputs = translation.term_names, []
     for at, name in enumerate(fit.response.output_names or [""]):
         intercept, named = (

@@ -63,7 +63,7 @@ class Provenance:
     lone_column: PlainSample | None  # if a formula reads one number, which its slots do not show
 
     @classmethod
-    def of(cls, table: TrainingTable) -> "Provenance":
+    def of(cls, table: TrainingTable) -> Provenance:
         """Without the way to the rows' lines, which would keep the file in memory."""
         parts = [replace(part, places=None) for part in table.row_map.parts]
         dropped = table.statistics.rows - table.statistics.kept

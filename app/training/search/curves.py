@@ -39,7 +39,7 @@ class Estimates:
     se: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats) -> "Estimates":
+    def of(cls, values: Floats, weights: Floats) -> Estimates:
         """From (alphas, observations). With equal weights, `se` is their deviation over √count."""
         counted = ~np.isnan(values[0])
         values, shares = values[:, counted], weights[counted] / weights[counted].sum()
@@ -62,7 +62,7 @@ class Scorer:
     # The share by which errors on fresh rows exceed the folds', if these also chose the formula.
     optimism: float = 0.0
 
-    def curve(self, trial: Trial) -> "Curve":
+    def curve(self, trial: Trial) -> Curve:
         scores = trial.ordinary_scores if self.without_far_rows else trial.scores
         if self.optimism and self.scoring in HIGHER_IS_BETTER:
             scores = 1 - (1 - scores) * (1 + self.optimism)
@@ -107,7 +107,7 @@ class Curve:
         tied = np.flatnonzero(_ties_with_least(self.errors))
         return int(tied[0] if self.losses is None else tied[self.losses.mean[tied].argmin()])
 
-    def strongest_near(self, leader: "Curve") -> int | None:
+    def strongest_near(self, leader: Curve) -> int | None:
         """The strongest penalty within a standard error of the leader's best, if any is."""
         best = leader.best
         near = self.errors <= leader.errors[best] + leader.scores.se[best]

@@ -35,8 +35,9 @@ def default_grid(problem: Problem, family: Family, engine: Engine, l1_ratio: flo
     coefficients = math.prod(engine.loss.shape) * problem.size
     size = min(engine.grid_size, max(_PATH_CELLS // coefficients, _FEWEST_ALPHAS))
     if not l1:
-        top, bottom = _RIDGE_TOP * halving.sum() / l2, _RIDGE_BOTTOM * halving.min() / l2
-        return np.geomspace(top, bottom, size)
+        return np.geomspace(
+            _RIDGE_TOP * halving.sum() / l2, _RIDGE_BOTTOM * halving.min() / l2, size
+        )
 
     top = engine.threshold(problem) / l1 * (1 + _ROUNDING) or 1.0
     rows = problem.data.split.train_rows

@@ -52,7 +52,7 @@ class Trial:
     thetas: Floats  # (alphas, 1 + terms), fitted to all the training rows
 
     @classmethod
-    def empty(cls, candidate: Candidate, folds: int, sample_rows: int, terms: int) -> "Trial":
+    def empty(cls, candidate: Candidate, folds: int, sample_rows: int, terms: int) -> Trial:
         alphas = len(candidate.alphas)
         return cls(
             candidate,
@@ -69,12 +69,12 @@ class Trial:
         held: Bools = ~np.isnan(np.atleast_2d(self.out_of_fold[0])[0])
         return held
 
-    def at(self, which: slice | Ints) -> "Trial":
+    def at(self, which: slice | Ints) -> Trial:
         """The results at some of the alphas. A slice gives views, which can be filled in."""
         candidate = replace(self.candidate, alphas=self.candidate.alphas[which])
         return Trial(candidate, **{name: getattr(self, name)[which] for name in _BY_ALPHA})
 
-    def merge(self, other: "Trial") -> "Trial":
+    def merge(self, other: Trial) -> Trial:
         """With the results at more alphas, all above or all below these."""
         first, last = sorted((self, other), key=lambda trial: -trial.candidate.alphas[0])
         alphas = np.append(first.candidate.alphas, last.candidate.alphas)

@@ -150,7 +150,7 @@ def _axis(piece: Piece, inputs: Inputs, cells: Cells, learner: Learner) -> Axis:
     factors = [learner.factor(piece, alone) for alone in (True, False)]
     alone, in_pair = _values(factors, inputs, cells)
     if piece.kind is None and len(in_pair) == 1:  # true or false, which a product standardises
-        in_pair = in_pair / (np.sqrt(np.square(in_pair).mean()) or 1)
+        in_pair = in_pair / np.float32(np.sqrt(np.square(in_pair).mean()) or 1)
     return Axis(
         Piece(piece.variable, piece.kind),
         alone,

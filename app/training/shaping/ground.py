@@ -34,7 +34,7 @@ class Ground:
     all_may_bend: bool
 
     @classmethod
-    def of(cls, inputs: Inputs, sample: PlainSample, fixed: Collection[str]) -> "Ground":
+    def of(cls, inputs: Inputs, sample: PlainSample, fixed: Collection[str]) -> Ground:
         """The `fixed` columns stay as they are."""
         schema, cells = inputs.schema, sample.cells
         numbers = [field.name for field in schema.numbers]

@@ -67,8 +67,8 @@ def _screened(
     screened = list(places)
     found: list[tuple[Shape, int]] = []
     known = {frozenset(shape.axes) for shape in tried}
-    for place in np.argsort(-best, axis=None).tolist():
-        first, second = divmod(place, len(screened))
+    for cell in np.argsort(-best, axis=None).tolist():
+        first, second = divmod(cell, len(screened))
         if best[first, second] <= 0 or len(found) == _NEW_PAIRS:
             break
         shape = Shape((screened[first], screened[second]))

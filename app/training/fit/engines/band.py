@@ -45,7 +45,7 @@ class MergedRows:
         """The total weight of each side, (2,)."""
         return self.slots[:, -1]
 
-    def __add__(self, other: "MergedRows") -> "MergedRows":
+    def __add__(self, other: MergedRows) -> MergedRows:
         return MergedRows(self.slots + other.slots, self.y + other.y, self.jitter + other.jitter)
 
 
@@ -57,7 +57,7 @@ class Band(NamedTuple):
     width: float  # in residual for each unit of reach
     y_scale: float
 
-    def with_solution(self, slot_coefficients: Floats) -> "Band":
+    def with_solution(self, slot_coefficients: Floats) -> Band:
         """The band that also holds the rows which this solution puts on the other side."""
         stacked = np.vstack([self.slot_coefficients, slot_coefficients])
         return self._replace(slot_coefficients=stacked)
