@@ -17,7 +17,7 @@ folds = splits(job)
 def single(cores: int = 1) -> Answer:
     (strength,), score = job.strengths, 0.0
     if job.loss == "logistic":
-        model = models.LogisticRegression(C=1 / (strength * total), max_iter=1000)
+        model = models.LogisticRegression(alpha=strength * total, max_iter=1000)
     elif job.ratio and strength:
         model = models.ElasticNet(strength, l1_ratio=job.ratio, precompute=len(x) > x.shape[1])
     else:

@@ -99,7 +99,7 @@ def test_logistic_agrees_with_scikit_learn(shape):
     data = counts(*shape)
     data.y[:] = data.y > 1
     path = solve(Logistic(), data, [0.0], [0.5])
-    assert path.thetas[0] == approx(theta_of(LogisticRegression(C=1, **TIGHT), data), abs=1e-8)
+    assert path.thetas[0] == approx(theta_of(LogisticRegression(alpha=1, **TIGHT), data), abs=1e-8)
 
 
 @pytest.mark.parametrize("others", [0.0, 1.0], ids=["all zero", "not all zero"])

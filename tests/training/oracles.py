@@ -78,7 +78,7 @@ def estimator(model, alpha=0.0, l1_ratio=None, quantile=0.5, power=None, fit_int
     tight = {"tol": 1e-13, "max_iter": 500_000, **shared}
     if model == "logistic":
         solver = "saga" if l1_ratio else "newton-cholesky"
-        return LogisticRegression(C=1 / alpha, l1_ratio=l1_ratio or 0.0, solver=solver, **tight)
+        return LogisticRegression(alpha=alpha, l1_ratio=l1_ratio or 0.0, solver=solver, **tight)
     if model in POWERS:
         power = power or POWERS[model]
         return TweedieRegressor(power=power, alpha=alpha, solver="newton-cholesky", **tight)
