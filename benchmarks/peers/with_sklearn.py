@@ -44,15 +44,13 @@ def ridge(cores: int) -> Answer:
 
 
 def logistic(cores: int) -> Answer:
-    inverses = 1 / (job.strengths * total)
     model = models.LogisticRegressionCV(
-        Cs=inverses,
+        alphas=job.strengths * total,
         l1_ratios=[job.ratio],
         cv=folds,
         scoring="neg_log_loss",
         solver="saga" if job.ratio else "lbfgs",
         n_jobs=cores,
-        use_legacy_attributes=False,
     )
     scores = -model.fit(x, y, sample_weight=weights).scores_.mean(axis=(0, 1))
     return scores.min(), scores.argmin(), model.intercept_[0], model.coef_.ravel()

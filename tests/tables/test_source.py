@@ -192,8 +192,8 @@ def test_many_levels_are_counted_alike_in_files_and_whole(confined, root):
     part = {"t": [f"v{row}" for row in range(6000)], "x": [1, 2] * 3000, "y": [1, 2, 4] * 2000}
     write(root, {f"levels/{at}.csv": as_csv(part) for at in range(4)})
     whole = {name: cells * 4 for name, cells in part.items()}
-    expected = refused(send(confined, "/fit", whole, "t.csv", target="y"), 413)
-    assert refused(fit(confined, "levels/*"), 413) == expected
+    expected = refused(send(confined, "/fit", whole, "t.csv", target="y", model="lad"), 413)
+    assert refused(fit(confined, "levels/*", model="lad"), 413) == expected
 
 
 def test_a_large_source_of_numbers_is_sampled_and_still_whole(tmp_path):

@@ -26,7 +26,8 @@ from app.solvers.vectors import add_multiple, assign
 
 _MAX_STEPS = 120
 _MODEL_TOLERANCE = 1e-8  # of the quadratic solver
-_SPARSE_SLACK = 1e4  # times the path's tolerance, which serves where each digit costs passes
+# The sparse solver's follows the path's own: it stops there, and each digit costs it passes.
+_SPARSE_SLACK, _LEAST_SPARSE_TOLERANCE = 1e4, 1e-12
 _PATH = numba_type(Path)
 
 
@@ -104,7 +105,7 @@ class Paths:
         xty = quadratic.times(beta) - gradient
         tolerance = _MODEL_TOLERANCE
         if isinstance(quadratic, SparseQuadratic):
-            tolerance = max(tolerance, _SPARSE_SLACK * self._tolerance)
+            tolerance = max(_SPARSE_SLACK * self._tolerance, _LEAST_SPARSE_TOLERANCE)
         minimum = quadratic.path(xty, l1s, l2s, warm_start, tolerance)
         gradient_change = quadratic.times(minimum.betas[0] - beta)
         _take_minimum(self._paths, fit, minimum.betas[0], gradient_change, minimum.converged[0])
