@@ -43,14 +43,14 @@ def fit(job: str, table: Table, model: str, **options: Any) -> Case:
 
 WIDE = plain(500, 10_001)
 HEADLINES = [
-    cv("lasso", plain(100_000, 100), "lasso")._replace(depth=1e-3, goal=8),
-    cv("lasso", plain(5000, 1000), "lasso")._replace(depth=1e-3),
-    cv("lasso", WIDE, "lasso")._replace(depth=1e-2),
-    cv("ridge", WIDE, "ridge")._replace(goal=4),
+    cv("lasso", plain(100_000, 100), "lasso")._replace(depth=1e-3, goal=10),
+    cv("lasso", plain(5000, 1000), "lasso")._replace(depth=1e-3, goal=4),
+    cv("lasso", WIDE, "lasso")._replace(depth=1e-2, goal=4),
+    cv("ridge", WIDE, "ridge")._replace(goal=10),
     cv("L1 logistic", plain(20_000, 100, noise="binary"), "logistic", l1_ratio=1)._replace(
-        depth=1e-3
+        depth=1e-3, goal=4
     ),
-    fit("LAD", plain(1_000_000, 10, noise="t"), "lad"),
+    fit("LAD", plain(1_000_000, 10, noise="t"), "lad")._replace(goal=4),
 ]
 
 

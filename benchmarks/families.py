@@ -40,16 +40,22 @@ def report(wanted: Wanted) -> Iterator[str]:
     with Server() as server:
         for case in CASES:
             if wanted(case.name):
-                yield _measure(server, case, case.table[1]())
+                yield measure(server, case, case.table[1]())
 
 
-def _measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
+def measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
     send = partial(post, server, case.route, body_of(frame, ARROW), ARROW, target="y")
     seconds, _ = fastest(partial(send, **case.options))
-    model = orjson.loads(send(**case.options))
-    job, categories = _job(frame, model)
+    return compared(server, case, frame, seconds, orjson.loads(send(**case.options)))
+
+
+def compared(
+    server: Server, case: Case, frame: pd.DataFrame, seconds: float, model: Document
+) -> str:
+    """The row for Ridgeline's `seconds`, beside the peers' time for the `model`."""
+    job, categories = job_of(frame, model)
     standings, patience = [], _PATIENCE
-    for peer in ["glmnet (sparse)"] if "outputs" in model else ["glmnet (sparse)", "glum"]:
+    for peer in ["glmnet (sparse)", "glum"] if job.loss == "tweedie" else ["glmnet (sparse)"]:
         result = peers.run(peer, job, patience)
         if isinstance(result, str):
             standings.append(Standing(np.inf, peer, remark=result))
@@ -60,6 +66,8 @@ def _measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
             body = body_of(frame, ARROW)
             ours = orjson.loads(post(server, "/fit", body, ARROW, target="y", **options))
         least = ours["solver"]["objective"] / job.weights.sum()
+        if job.loss == "squared":  # a peer minimises half the squares
+            least /= 2
         theirs = _objective(job, categories, result)
         if not ours["solver"]["converged"] or least > theirs * (1 + 1e-8):
             raise AssertionError(f"{peer} reached {theirs}, and Ridgeline only {least}")
@@ -71,7 +79,7 @@ def _measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
     return row(case.name, duration(seconds), best, ratio, f"{case.goal}x", excess, rest)
 
 
-def _job(frame: pd.DataFrame, model: Document) -> tuple[peers.Job, int]:
+def job_of(frame: pd.DataFrame, model: Document) -> tuple[peers.Job, int]:
     """And how many of its columns, the last ones, are categories."""
     weights = frame["exposure"].to_numpy() if "exposure" in frame else np.ones(len(frame))
     y, numbers = frame["y"].to_numpy() / weights, frame.filter(regex="^x").to_numpy()
@@ -84,7 +92,7 @@ def _job(frame: pd.DataFrame, model: Document) -> tuple[peers.Job, int]:
     splitter = StratifiedKFold if "classes" in model else KFold
     for fold, (_, held) in enumerate(splitter(10, shuffle=True, random_state=0).split(y, y)):
         folds[held[: len(folds)]] = fold
-    loss = "multinomial" if "classes" in model else "tweedie"
+    loss = "multinomial" if "classes" in model else FAMILIES[model["model"]].loss
     x, ratio, power = np.column_stack([numbers, *codes]), params["l1_ratio"], params.get("power", 0)
     return peers.Job(x, y, weights, folds, strengths, loss, ratio, power), len(codes)
 
@@ -99,6 +107,8 @@ def _objective(job: peers.Job, categories: int, result: peers.Result) -> float:
         first += codes.max() + 1
     if job.loss == "multinomial":
         loss = np.mean(logsumexp(linear, 0) - linear[job.y.astype(int), np.arange(len(job.y))])
+    elif job.loss == "squared":
+        loss = np.mean(np.square(job.y - linear[0])) / 2
     else:
         means = np.exp(linear[0])
         loss = mean_tweedie_deviance(job.y, means, sample_weight=job.weights, power=job.level) / 2

@@ -11,13 +11,13 @@ from urllib.parse import urlencode
 import orjson
 import psutil
 
-from tests.servers import Server
+from tests.servers import Process
 
 JSON = "application/json"
 Wanted = Callable[[str], bool]  # whether to measure the row of this name
 
 
-def post(server: Server, route: str, body: bytes, media_type: str, **options: Any) -> bytes:
+def post(server: Process, route: str, body: bytes, media_type: str, **options: Any) -> bytes:
     """By the standard library's client, which adds the least time of its own."""
     with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
         url = f"{route}?{urlencode(options, doseq=True)}"

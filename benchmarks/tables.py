@@ -59,6 +59,17 @@ def policies(rows: int, amounts: bool = False) -> pd.DataFrame:
     return frame.assign(exposure=exposure, y=rng.gamma(2 * claims, 5) if amounts else claims)
 
 
+def stores(rows: int, *levels: int) -> pd.DataFrame:
+    """10 numbers, and a category for each count of `levels`, which are drawn evenly."""
+    rng, frame = np.random.default_rng(levels), generated(rows, 10)
+    y = frame.pop("y")
+    for at, count in enumerate(levels):
+        codes = rng.integers(count, size=rows)
+        frame[f"c{at}"] = np.array([f"level {code}" for code in range(count)])[codes]
+        y += rng.normal(0, 0.5, count)[codes]
+    return frame.assign(y=y)
+
+
 def labelled(rows: int, columns: int, classes: int) -> pd.DataFrame:
     """y is 0, 1, 2, … Each class depends on a third of the columns."""
     rng = np.random.default_rng([rows, columns, classes])

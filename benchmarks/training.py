@@ -13,6 +13,7 @@ from app.contract.families import FAMILIES
 from app.tables.writing import ARROW
 from benchmarks import peers
 from benchmarks.cases import Case
+from benchmarks.floor import Floor
 from benchmarks.measuring import Wanted, duration, fastest, header, post, row
 from benchmarks.tables import body_of
 from tests.servers import Server
@@ -50,15 +51,21 @@ class Contest(NamedTuple):
 
 
 def report(cases: Callable[[], Iterable[Case]], wanted: Wanted) -> Iterator[str]:
-    yield header("job", "Ridgeline", "fastest peer", "ratio", "goal", "its excess", "other peers")
-    with Server() as server:
+    yield header(
+        "job", "Ridgeline", "fastest peer", "ratio", "goal", "÷ floor", "its excess", "other peers"
+    )
+    with Server() as server, Floor() as floor:
         for case in cases():
             if wanted(case.name):
                 frame = case.table[1]()
-                yield row(case.name, "no table") if frame is None else _measure(server, case, frame)
+                yield (
+                    row(case.name, "no table")
+                    if frame is None
+                    else _measure(server, floor, case, frame)
+                )
 
 
-def _measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
+def _measure(server: Server, floor: Floor, case: Case, frame: pd.DataFrame) -> str:
     shared = {"target": "y"} | ({"weights": "w"} if "w" in frame else {})
     body, options = body_of(frame, ARROW), case.options
 
@@ -73,6 +80,9 @@ def _measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
         top = train("/cv", **options, folds=2)["cv"]["alphas"][0]
         options = options | {"alphas": np.geomspace(top, top * case.depth, 100).tolist()}
     seconds, _ = fastest(partial(post, server, case.route, body, ARROW, **shared, **options))
+    over_floor = ""
+    if case.route == "/fit" and case.goal == 2:
+        over_floor = f"{seconds / fastest(partial(post, floor, '/', body, ARROW), 1)[0]:.1f}x"
     auto = options["model"] == "auto"
     names = ["ols", "ridge", "lasso", "elastic_net"] if auto else [options["model"]]
     contests = [_contest(frame, train(case.route, **options | {"model": name})) for name in names]
@@ -80,13 +90,16 @@ def _measure(server: Server, case: Case, frame: pd.DataFrame) -> str:
     winners = [each[0] for each in standings]
     best = sum(winner.seconds for winner in winners)
     if best == np.inf:
-        return row(case.name, duration(seconds), "", "", "", "", ", ".join(map(str, standings[0])))
+        return row(
+            case.name, duration(seconds), "", "", "", "", "", ", ".join(map(str, standings[0]))
+        )
     return row(
         case.name,
         duration(seconds),
         f"the best for each, {duration(best)}" if auto else winners[0],
         f"{best / seconds:.1f}x",
         f"{case.goal}x",
+        over_floor,
         f"{max(winner.excess for winner in winners):.0e}",
         "" if auto else ", ".join(map(str, standings[0][1:])),
     )

@@ -62,7 +62,11 @@ def costly_requests(key):
             wire = "\r\n".join([*lines, "", ""]).encode() + body
             assert len(wire) < MAX_BYTES, name
             yield Costly(name, wire, statuses)
-    yield Costly("40,000 pipelined requests", b"GET /healthz HTTP/1.1\r\n\r\n" * 40_000, (200,))
+    yield Costly(
+        "40,000 pipelined requests",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n" * 40_000,
+        (200,),
+    )
 
 
 def _text(document):

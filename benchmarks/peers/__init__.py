@@ -60,6 +60,7 @@ PROGRAMS = {
     "glmnet": [INSTALLED / "r/bin/Rscript", HERE / "peers.R", "glmnet"],
     "glmnet (sparse)": [INSTALLED / "r/bin/Rscript", HERE / "peers.R", "sparse"],
     "glum": [INSTALLED / "glum/bin/python", "-m", "benchmarks.peers.with_glum"],
+    "pyfixest": [INSTALLED / "pyfixest/bin/python", "-m", "benchmarks.peers.with_pyfixest"],
     "quantreg": [INSTALLED / "r/bin/Rscript", HERE / "peers.R", "quantreg"],
 }
 

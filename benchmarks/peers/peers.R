@@ -84,7 +84,8 @@ if (arguments[1] == "glmnet") {
   are_codes <- colSums(x != round(x)) == 0
   design <- x[, !are_codes]
   for (at in which(are_codes)) design <- cbind(design, sparseMatrix(seq_along(y), x[, at] + 1, x = 1))
-  report(with_sparse_glmnet)
+  x <- design
+  if (loss == "squared") report(with_glmnet, TRUE) else report(with_sparse_glmnet)
 } else {
   suppressMessages(library(quantreg))
   design <- cbind(1, x)

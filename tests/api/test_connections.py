@@ -40,7 +40,7 @@ def until_closed(connection):
         b"GET /healthz HTTP/1.1\r\nX: " + b"a" * 1_000_000,
         b"GET /healthz HTTP/1.1\r\n" + b"X: a\r\n" * 100_000,
         b"GET /" + b"a" * 100_000,
-        b"GET /healthz HTTP/1.1\r\nAccept: " + b"a/b," * 1000 + b"\r\n\r\n",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nAccept: " + b"a/b," * 1000 + b"\r\n\r\n",
     ],
     ids=["one header", "many headers", "the URL", "Accept"],
 )
@@ -63,7 +63,7 @@ def test_trailers_have_the_limit_of_headers(server):
 
 
 def test_pipelined_requests_are_answered_up_to_a_limit(server):
-    request = b"GET /healthz HTTP/1.1\r\n\r\n"
+    request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
     with connect(server) as connection:
         connection.sendall(request * 1000)
         answers = until_closed(connection)
@@ -91,7 +91,7 @@ def test_a_client_that_stalls_is_let_go(impatient):
 @pytest.mark.parametrize(
     "start",
     [
-        b"GET /healthz HTTP/1.1\r\n\r\nGET /healthz HTTP/1.1\r\nX: ",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET /healthz HTTP/1.1\r\nX: ",
         b"POST /fit HTTP/1.1\r\n%sContent-Length: 9999\r\n\r\n" % HOST,
         b"POST /nothing HTTP/1.1\r\n%sContent-Length: 9999\r\n\r\n" % HOST,
     ],

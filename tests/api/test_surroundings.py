@@ -28,7 +28,7 @@ class Unread(Server):
 def test_a_log_that_nobody_reads_drops_lines_and_stalls_nothing():
     with Unread() as server, closing(server.process.stderr):
         for _ in range(11_000):
-            assert exchange(server, b"GET /healthz HTTP/1.1\r\n\r\n")[0] == 200
+            assert exchange(server, b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")[0] == 200
         assert slope_of(server.client, fit(server.client)) == 2
         assert total(server.client, "ridgeline_log_lines_dropped_total") > 100
         assert server.stop() == []

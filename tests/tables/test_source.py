@@ -65,8 +65,8 @@ def root(data_root):
     return root
 
 
-def fit(client, source):
-    return client.post("/fit", json={"source": source, "target": "y"})
+def fit(client, source, **options):
+    return client.post("/fit", json={"source": source, "target": "y", **options})
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
