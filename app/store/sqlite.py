@@ -40,7 +40,9 @@ class Sqlite(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins none for DDL
             migrate(connection)
         # In WAL mode this reader never waits, so each request can afford to ask.
-        self._reader = sqlite3.connect(self._path, _LOOP_LOCK_SECONDS, check_same_thread=False)
+        self._reader = sqlite3.connect(
+            self._path, timeout=_LOOP_LOCK_SECONDS, check_same_thread=False
+        )
         self.revision()  # having read, it keeps the write-ahead log from being removed
         files = self._path.resolve(), Path(f"{self._path.resolve()}-wal")
         self._inodes = {file: file.stat().st_ino for file in files}
@@ -80,7 +82,7 @@ class Sqlite(Database):
 
     def _check_pages(self) -> None:
         try:
-            with closing(sqlite3.connect(self._path, _LOCK_SECONDS)) as uncached:
+            with closing(sqlite3.connect(self._path, timeout=_LOCK_SECONDS)) as uncached:
                 (verdict,) = uncached.execute("PRAGMA quick_check(1)").fetchone()
         except sqlite3.Error as error:
             raise OSError(f"{self._path.name} cannot be read: {error}") from None

@@ -10,10 +10,9 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
+from app.solvers.compiled import compiled
 from app.solvers.losses import SmoothLoss
-from app.training.data import level_loops
-from app.training.data.chunks import total
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.fit.final import Fit
@@ -21,6 +20,7 @@ from app.training.fit.final import Fit
 # Cross-products lose this factor of their precision to collinearity, and still keep eight digits.
 _MOST_AMPLIFICATION = 1e8
 _CELLS_AT_ONCE = 1 << 22
+_TILE = 256  # rows
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,10 @@ def middle_by_cluster(fit: Fit, loss: SmoothLoss, root: Floats) -> tuple[Floats,
     problem, rank = fit.plain, root.shape[-1]
     gradients, clusters = _Gradients(loss, fit.slot_coefficients), problem.data.clusters
     if problem.data.sparse:  # a score is then far shorter than a gradient
-        by_score = partial(_scores_by_cluster, gradients, _directions(fit, root), clusters)
-        scores, sizes = problem.data.sum(by_score, problem.fold.training)
-        return scores @ scores.T, int(np.count_nonzero(sizes))
+        by_slot = np.ascontiguousarray(_directions(fit, root)[0].T)
+        by_score = partial(_scores_by_cluster, gradients, by_slot, clusters)
+        scores, sizes = problem.data.sum(by_score, problem.fold.training, crossed=True)
+        return scores.T @ scores, int(np.count_nonzero(sizes))
     look = partial(_sums_by_cluster, gradients, clusters)
     sums, sizes = problem.data.sum(look, problem.fold.training)
     directions = np.hstack(list(_directions(fit, root)))
@@ -89,26 +90,39 @@ def _moments(gradients: _Gradients, slots: int, rows: Rows) -> Moments | None:
     return measure(rows._replace(weights=weights), slots) if weights.any() else None
 
 
-def _scores(gradients: _Gradients, directions: Floats, rows: Rows) -> Floats:
-    """(rank, rows)."""
-    by_output = rows.predict(directions)
-    by_output *= gradients(rows)[:, None]
-    scores: Floats = total(by_output)
-    return scores
-
-
 def _products_of_scores(gradients: _Gradients, directions: Floats, rows: Rows) -> Floats:
-    scores = _scores(gradients, directions, rows)
+    scores = np.zeros((directions.shape[1], rows.size))
+    for of_output, gradient in zip(directions, gradients(rows), strict=True):
+        scores += rows.predict(of_output) * gradient
     return scores @ scores.T
 
 
 def _scores_by_cluster(
-    gradients: _Gradients, directions: Floats, clusters: int, rows: Rows
+    gradients: _Gradients, by_slot: Floats, clusters: int, rows: Rows
 ) -> tuple[Floats, Floats]:
-    """(rank, clusters), and then each cluster's count of rows."""
-    sums = np.zeros((directions.shape[1], clusters))
-    level_loops.sum_by_level(rows.clusters[:, None], _scores(gradients, directions, rows), sums)
+    """(clusters, rank) of one output, from its directions (slots + 1, rank). Then their sizes."""
+    sums = np.zeros((clusters, by_slot.shape[1]))
+    _add_scores(rows.dense, rows.levels, rows.clusters, gradients(rows)[0], by_slot, sums)
     return sums, np.bincount(rows.clusters, minlength=clusters).astype(float)
+
+
+@compiled("f8[:,::1], i4[:,::1], i4[::1], f8[::1], f8[:,::1], f8[:,::1]")
+def _add_scores(
+    dense: Floats, levels: Ints, clusters: Ints, gradients: Floats, by_slot: Floats, sums: Floats
+) -> None:
+    """Each loop is short, so that the processor can wait for several rows' levels at once."""
+    width, rank = dense.shape[1], np.uint32(sums.shape[1])
+    for first in range(0, len(dense), _TILE):
+        scores = dense[first : first + _TILE] @ by_slot[:width] + by_slot[-1]
+        for category in range(levels.shape[1]):
+            for at in range(len(scores)):
+                slot = np.uint32(width + levels[first + at, category])
+                for part in range(rank):
+                    scores[at, part] += by_slot[slot, part]
+        for at in range(len(scores)):
+            cluster, gradient = np.uint32(clusters[first + at]), gradients[first + at]
+            for part in range(rank):
+                sums[cluster, part] += gradient * scores[at, part]
 
 
 def _sums_by_cluster(
