@@ -15,12 +15,11 @@ import numpy as np
 
 from app.arrays import Floats
 from app.solvers.sparse.levels import rise_of_levels, solve_levels
-from app.solvers.sparse.step import Blocks, Point, step
+from app.solvers.sparse.step import LEAST_DAMPING, Blocks, Point, step
 
 _ROUNDING = 8 * float(np.finfo(np.float64).eps)  # of a sum, as a share of its parts' sizes
 _MAX_STEPS = 1000
-# Damping is a share of the Gram matrix's diagonal. The least is above the elimination's rounding.
-LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 1e-12, 1e-2, 1e6
+_FIRST_DAMPING, _MOST_DAMPING = 1e-2, 1e6
 _DAMPING_RATIO = 10.0
 # Shares of the fall that a step's first slope promises. An exact Newton step achieves a half.
 _POOR_STEP, _GOOD_STEP = 0.12, 0.35

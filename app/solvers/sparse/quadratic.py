@@ -7,9 +7,9 @@ from app.solvers.newton.extrapolation import extrapolation_weights
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.quadratic import QuadraticPath
 from app.solvers.screening import with_stops
-from app.solvers.sparse.descent import LEAST_DAMPING, Descent
+from app.solvers.sparse.descent import Descent
 from app.solvers.sparse.gram import SparseGram
-from app.solvers.sparse.step import Blocks, breakpoints
+from app.solvers.sparse.step import LEAST_DAMPING, Blocks, breakpoints
 
 _STOP_TOLERANCE = 1e-3  # at a penalty that was not asked for
 

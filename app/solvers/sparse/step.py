@@ -4,7 +4,8 @@
    terms it has no more, so the step is exact. Otherwise this chooses the *face*: the terms that are
    off their breakpoints, and their signs.
 2. Conjugate gradients on that face, with the whole Hessian. A term that passes a breakpoint stops
-   there.
+   there, and the others go on without it. Dense ones may be nearly collinear and must move
+   together, so all pause when the first of those stops.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,8 @@ _LEAST_DIAGONAL = 1e-300  # so that a term of zeros divides nothing by zero
 # Conjugate gradients stop at these shares of their first residual: where the next step may change
 # the face, and where the damping is so notable that this one falls short anyway.
 _ON_A_FACE, _WHEN_DAMPED, _NOTABLE_DAMPING = 1e-3, 0.03, 1e-5
+LEAST_DAMPING = 1e-12  # of the Gram matrix's diagonal: above the elimination's rounding
+_MAX_FACES = 5  # in one step
 _MARGIN = 0.8  # of what is allowed, so that the step's end passes the test
 
 
@@ -59,25 +62,33 @@ def step(
     blocks: Blocks, point: Point, l1: float, l2: float, damping: float, allowed: Floats
 ) -> Floats:
     """The kept coefficients at the damped model's minimum, to within the `allowed` subgradients."""
-    schur, added = blocks.schur(point.levels.inverse), damping * blocks.kept_lengths**2
-    proximal = _proximal(blocks, schur, added, point, l1, l2)
-    if blocks.gram.dense == len(proximal):
-        return proximal
-
-    penalty = blocks.kept_penalty
-    floors, ceilings = breakpoints(penalty, proximal, l1)
-    face = _Face(schur, added + l2 * penalty.factors, (floors < proximal) & (proximal < ceilings))
-    half_slope = point.gradient / 2 + penalty.factors * (
-        l1 / 2 * np.sign(proximal) + l2 * point.kept
-    )
-    residual = -half_slope * face.free - face.times(proximal - point.kept)
+    hessian = _Damped(blocks, point.levels.inverse, damping)
+    kept = _proximal(blocks, hessian, point, l1, l2)
+    penalty, dense = blocks.kept_penalty, blocks.gram.dense
+    if dense == len(kept):
+        return kept
     reduction = _ON_A_FACE if l1 or penalty.bounded else 0.0
     if damping > _NOTABLE_DAMPING:
         reduction = _WHEN_DAMPED
-    further = conjugate_gradients(
-        face.times, face.precondition, residual, _MARGIN * allowed / 2, reduction
-    )
-    return np.clip(proximal + further, floors, ceilings)
+    for _ in range(_MAX_FACES):
+        floors, ceilings = breakpoints(penalty, kept, l1)
+        face = _Face(hessian, l2 * penalty.factors, (floors < kept) & (kept < ceilings))
+        penalty_slope = penalty.factors * (l1 / 2 * np.sign(kept) + l2 * point.kept)
+        residual = -(point.gradient / 2 + penalty_slope) * face.free - face.times(kept - point.kept)
+        move = conjugate_gradients(
+            face.times, face.precondition, residual, _MARGIN * allowed / 2, reduction
+        )
+        end = np.clip(kept + move, floors, ceilings)
+        stopped = np.flatnonzero(end != kept + move)
+        if not len(stopped):
+            return end
+        if len(of_dense := stopped[stopped < dense]):
+            shares = (end - kept)[of_dense] / move[of_dense]
+            first = of_dense[shares.argmin()]
+            end, at_rest = np.clip(kept + shares.min() * move, floors, ceilings), end[first]
+            end[first] = at_rest
+        kept = end
+    return kept
 
 
 def breakpoints(penalty: Penalty, beta: Floats, l1: float) -> tuple[Floats, Floats]:
@@ -89,36 +100,59 @@ def breakpoints(penalty: Penalty, beta: Floats, l1: float) -> tuple[Floats, Floa
     )
 
 
-def _proximal(
-    blocks: Blocks, schur: Schur, added: Floats, point: Point, l1: float, l2: float
-) -> Floats:
+class _Damped:
+    """The Hessian of the kept, plus `damping` times their own products.
+
+    Of those, the dense terms get their whole block. Their diagonal would hold nearly collinear
+    ones still, so it comes in only as the damping nears 1.
+    """
+
+    def __init__(self, blocks: Blocks, inverse: Floats, damping: float) -> None:
+        gram, squares = blocks.gram, blocks.kept_lengths**2
+        self.schur, self.dense = blocks.schur(inverse), gram.dense
+        self._on_dense = damping * gram.by_dense[: gram.dense]
+        self._on_dense += np.diag(
+            max(min(damping, 1.0) ** 3, LEAST_DAMPING) * squares[: gram.dense]
+        )
+        self.on_sparse = damping * squares[gram.dense :]
+        self.dense_block = self.schur.dense_block + self._on_dense
+
+    def times(self, kept: Floats) -> Floats:
+        product = self.schur.times(kept)
+        product[: self.dense] += self._on_dense @ kept[: self.dense]
+        product[self.dense :] += self.on_sparse * kept[self.dense :]
+        return product
+
+
+def _proximal(blocks: Blocks, hessian: _Damped, point: Point, l1: float, l2: float) -> Floats:
     """With M for the Hessian, the model is βᵀMβ − 2(Mβ₀ − gradient / 2)ᵀβ."""
-    dense, half_gradient = blocks.gram.dense, point.gradient / 2
-    block, start = schur.dense_block + np.diag(added[:dense]), point.kept[:dense]
+    dense, half_gradient = hessian.dense, point.gradient / 2
+    block, start = hessian.dense_block, point.kept[:dense]
     xty, l1s, l2s = block @ start - half_gradient[:dense], np.array([l1]), np.array([l2])
     of_dense = Quadratic(block, blocks.dense_penalty).path(xty, l1s, l2s, start, 0.0).betas.ravel()
     if dense == len(point.kept):
         return of_dense
-    diagonal = schur.sparse_diagonal + added[dense:]
+    diagonal = hessian.schur.sparse_diagonal + hessian.on_sparse
     pull = diagonal * point.kept[dense:] - half_gradient[dense:]
     return np.append(of_dense, solve_levels(pull, diagonal, blocks.sparse_penalty, l1, l2).beta)
 
 
 class _Face:
-    """The Hessian of the `free` kept terms, with `added` on its diagonal."""
+    """The Hessian of the `free` kept terms, with the `ridge` on its diagonal."""
 
-    def __init__(self, schur: Schur, added: Floats, free: Bools) -> None:
-        self._schur, self._added, self.free = schur, added, free
-        dense = self._dense = schur.gram.dense
-        block = schur.dense_block + np.diag(added[:dense])
+    def __init__(self, hessian: _Damped, ridge: Floats, free: Bools) -> None:
+        self._hessian, self._ridge, self.free = hessian, ridge, free
+        dense, schur = hessian.dense, hessian.schur
+        block = hessian.dense_block + np.diag(ridge[:dense])
         units = free[:dense] / np.sqrt(np.maximum(block.diagonal(), _LEAST_DIAGONAL))
         scales = np.outer(units, units)
         self._dense_inverse = np.linalg.inv(block * scales + np.diag(~free[:dense])) * scales
-        self._sparse_inverse = schur.gram.sparse_inverse(schur, added[dense:], free[dense:])
+        added = hessian.on_sparse + ridge[dense:]
+        self._sparse_inverse = schur.gram.sparse_inverse(schur, added, free[dense:])
 
     def times(self, kept: Floats) -> Floats:
-        return (self._schur.times(kept) + self._added * kept) * self.free
+        return (self._hessian.times(kept) + self._ridge * kept) * self.free
 
     def precondition(self, residual: Floats) -> Floats:
-        of_dense, of_sparse = residual[: self._dense], residual[self._dense :]
+        of_dense, of_sparse = residual[: self._hessian.dense], residual[self._hessian.dense :]
         return np.append(self._dense_inverse @ of_dense, self._sparse_inverse(of_sparse))
