@@ -8,6 +8,7 @@ Every solver minimises   Σ weight · loss(y, linear)  +  λ1 Σ factor·|β|  +
     newton/      any other smooth loss, as a series of quadratic problems
     quantile/    the pinball loss
 
+screening.py and extrapolation.py shorten a path of penalties.
 compiled.py, structs.py and lanes.py are the means of writing compiled code; vectors.py and
 thin_products.py are its arithmetic.
 

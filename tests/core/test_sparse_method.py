@@ -146,3 +146,10 @@ def test_a_level_whose_counts_are_all_zero_is_refused(both):
     frame.loc[frame.store == "store07", "y"] = 0
     with pytest.raises(InvalidError, match="separated from the others by \\['store'\\]"):
         both(frame, model="poisson")
+
+
+def test_a_fold_that_sees_one_level_of_the_largest_category(both):
+    frame = table("crossed").assign(day=np.arange(ROWS))
+    frame.loc[: ROWS // 2, "store"] = "store00"
+    sparse, dense = both(frame, CvOptions, model="ridge", time="day", folds=2)
+    assert sparse["cv"]["mean"] == approx(dense["cv"]["mean"], rel=1e-4)

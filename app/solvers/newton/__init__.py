@@ -3,7 +3,6 @@
 operator.py        what the rows must be able to do, wherever and however they are held
 derivatives.py     the loss's gradient and Hessian, from an operator
 steps.py           the method itself, for one path of penalties
-extrapolation.py   guesses a path's next solution
 paths.py           advances several paths at once, and minimises their quadratic models
 driver.py          answers the paths' questions, so that they share passes over the rows
 stacking.py        writes a problem of several classes as one of a single output

@@ -17,7 +17,7 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 from app.solvers.compiled import compiled
-from app.solvers.newton.extrapolation import MOST_POINTS, extrapolation_weights
+from app.solvers.extrapolation import MOST_POINTS, extrapolation_weights
 from app.solvers.quadratic.active_set import ActiveSet
 from app.solvers.structs import Matrix, Struct
 from app.solvers.vectors import add_multiple, assign, dot

@@ -81,7 +81,7 @@ class Descent:
         rounding = 2 * _ROUNDING * (lengths * fit_size + np.abs(self.kept_xty))
         pulls = np.abs(point.levels.pull).sum()
         if self.l2:
-            pulls *= self.l2 / (self.l2 + self.blocks.gram.diagonal.mean())
+            pulls *= self.l2 / (self.l2 + self.blocks.mean_level_weight)
         typical_pull = pulls / self.blocks.total_level_length
         kinks = self.l1 * self.blocks.kept_penalty.factors
         allowed: Floats = tolerance * np.where(kinks > 0, kinks, lengths * typical_pull) + rounding

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.arrays import Floats
-from app.solvers.newton.extrapolation import extrapolation_weights
+from app.solvers.extrapolation import extrapolation_weights
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.quadratic import QuadraticPath
 from app.solvers.screening import with_stops

@@ -49,6 +49,7 @@ class Blocks:
         self.kept_lengths = np.sqrt(np.maximum(gram.kept_diagonal, _LEAST_DIAGONAL))
         self.level_lengths = np.sqrt(gram.diagonal)
         self.total_level_length = float(self.level_lengths.sum()) or 1.0
+        self.mean_level_weight = float(gram.diagonal.sum()) / max(len(gram.diagonal), 1)
         self._schur = Schur(gram, np.zeros(len(gram.diagonal)))
 
     def schur(self, inverse: Floats) -> Schur:

@@ -125,7 +125,8 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
     if isinstance(engine.loss, SmoothLoss):
         gradient = problem.terms.products(sums["gradient"])
         hessian_size = engine.loss.typical_hessian(problem.y_mean)
-        converged = all(
+        # Only the sparse solver itself can vouch for all its levels together.
+        converged = (converged or not data.sparse) and all(
             is_optimal(
                 problem, Measurement(own, l1, l2, loss, slope, hessian_size), plain, structure
             )
