@@ -155,3 +155,14 @@ def test_one_case_of_each_loss(api, shape):
         case = (1, shape, 0.9, model, 0.5, 1e-2, "standard", (0, np.inf))
         test_smooth_losses.hypothesis.inner_test(api, *case)
     test_pinball_loss.hypothesis.inner_test(api, 1, shape, 0.9, 0.8, 1e-3, tied=True)
+
+
+def test_ols_on_wide_spectra_fits_its_rows_exactly(api):
+    """Smooth curves with a little noise, whose cross-products keep only a few digits."""
+    rng = np.random.default_rng(0)
+    peaks = np.exp(-(((np.linspace(0, 1, 400) - rng.random((10, 1))) / 0.1) ** 2))
+    x = rng.gamma(2, size=(150, 10)) @ peaks + rng.normal(0, 0.002, (150, 400))
+    table = {f"x{at}": column for at, column in enumerate(x.T)} | {"y": rng.normal(size=150)}
+    model = api.fit(table, model="ols")
+    assert model["solver"]["converged"]
+    assert model["metrics"]["train"]["rmse"] < 1e-11

@@ -90,6 +90,13 @@ def _all_penalised(
         rotated = tall_ridge_path(DenseSystem(span.columns, y), ones, l2s, max_condition)
         return span.rotate_back(rotated) / roots
     axes = principal_axes(scaled.T, max_condition)
-    duals = (y @ axes.vectors / (axes.values + l2s[:, None])) @ axes.vectors.T
+
+    def duals_of(targets: Floats) -> Floats:
+        duals: Floats = (targets @ axes.vectors / (axes.values + l2s[:, None])) @ axes.vectors.T
+        return duals
+
+    duals = duals_of(y)
     betas: Floats = duals @ columns.T / factors
+    if len(l2s) == 1:  # iterative refinement wins back the digits that XXᵀ cost a stored fit
+        betas += duals_of(y - betas @ columns - l2s * duals) @ columns.T / factors
     return betas
