@@ -55,7 +55,7 @@ def test_a_long_temporary_folder_that_is_cleaned_comes_back(serve, tmp_path):
     refused(large_fit(client), 503, "store_unavailable")
     folder.unlink()
     assert (client.get("/readyz").status_code, large_fit(client).status_code) == (200, 201)
-    assert server.log.count('"part":"folder of the uploads"') == 1
+    assert eventually(lambda: server.log.count('"part":"folder of the uploads"')) == 1
 
 
 @pytest.fixture
