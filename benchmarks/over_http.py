@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import socket
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from app.tables.writing import CSV
 from benchmarks.measuring import Wanted, duration, fastest, header, post, row
 from benchmarks.peers import INSTALLED
 from benchmarks.tables import body_of, generated
-from tests.servers import ROOT, Process, Server
+from tests.servers import ROOT, Process, Server, free_port
 
 _DEPTH = 1e-4  # of Ridgeline's default grid
 _PRIVATE = os.environ | {"DO_NOT_TRACK": "1"}
@@ -25,6 +27,8 @@ class H2O(Process):
     def __init__(self, jar: Path) -> None:
         super().__init__()
         self._jar = jar
+        while not _is_free(self.port + 1):  # which it takes too
+            self.port = free_port()
 
     def start(self) -> None:
         (self.folder / "nodes").write_text(f"127.0.0.1:{self.port}\n")
@@ -32,6 +36,13 @@ class H2O(Process):
         own = ["-flatfile", "nodes", "-ice_root", self.folder]
         self.launch(["java", "-jar", self._jar, *place, *own], cwd=self.folder, env=_PRIVATE)
         self.wait_until(lambda: "Cloud of size 1 formed" in self.log)
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError), socket.socket() as probe:
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
 
 
 def report(wanted: Wanted) -> Iterator[str]:
@@ -60,4 +71,5 @@ def _h2o(jar: Path, body: bytes) -> list[float]:
         client = [INSTALLED / "h2o/bin/python", "-m", "benchmarks.peers.with_h2o"]
         command = [*client, str(server.port), path, str(_DEPTH)]
         lines = subprocess.check_output(command, cwd=ROOT, env=_PRIVATE, text=True).splitlines()
-    return min([float(each) for each in line.split()] for line in lines[:2])
+    runs = [line.split()[1:] for line in lines if line.startswith("run ")]  # among its own remarks
+    return min(list(map(float, run)) for run in runs)

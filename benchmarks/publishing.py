@@ -29,7 +29,8 @@ def summary() -> str:
     ]
     for row in slower:
         name = next(iter(row.values()))
-        lines.append(f"- {name}: {row['ratio']}, in {row.get('Ridgeline', 'a batch')}")
+        time = f", in {row['Ridgeline']}" if "Ridgeline" in row else ""
+        lines.append(f"- {name}: {row['ratio']}{time}")
     return "\n".join(lines)
 
 

@@ -15,4 +15,4 @@ for _ in range(2):  # the first warms the Java machine
         alpha=1, lambda_search=True, nlambdas=100, lambda_min_ratio=float(depth), nfolds=10, seed=0
     )
     model.train(y="y", training_frame=h2o.upload_file(path))
-    print(time.perf_counter() - started, model.mse(xval=True), flush=True)
+    print("run", time.perf_counter() - started, model.mse(xval=True), flush=True)
