@@ -18,14 +18,24 @@ Wanted = Callable[[str], bool]  # whether to measure the row of this name
 
 
 def post(server: Process, route: str, body: bytes, media_type: str, **options: Any) -> bytes:
+    url = f"{route}?{urlencode(options, doseq=True)}"
+    return _send(server, "POST", url, body, {"Content-Type": media_type})
+
+
+def get(server: Process, url: str) -> bytes:
+    return _send(server, "GET", url, None, {})
+
+
+def _send(
+    server: Process, method: str, url: str, body: bytes | None, headers: dict[str, str]
+) -> bytes:
     """By the standard library's client, which adds the least time of its own."""
     with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
-        url = f"{route}?{urlencode(options, doseq=True)}"
-        connection.request("POST", url, body, {"Content-Type": media_type})
+        connection.request(method, url, body, headers)
         response = connection.getresponse()
         answer = response.read()
     if response.status >= 300:
-        raise RuntimeError(f"{route} answered {response.status}: {answer[:500]!r}")
+        raise RuntimeError(f"{url[:80]} answered {response.status}: {answer[:500]!r}")
     return answer
 
 

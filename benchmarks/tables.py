@@ -80,6 +80,35 @@ def labelled(rows: int, columns: int, classes: int) -> pd.DataFrame:
     return pd.DataFrame(x).add_prefix("x").assign(y=y)
 
 
+def rentals(rows: int) -> pd.DataFrame:
+    """Numbers, a date and categories, one with a level for each ten rows; a target of each kind."""
+    rng = np.random.default_rng(rows)
+    area, age = rng.lognormal(4.3, 0.4, rows).round(1), rng.integers(120, size=rows)
+    distance, weeks = rng.gamma(2, 3, rows).round(2), rng.integers(1, 12, rows)
+    towns, streets = rng.integers(30, size=rows), rng.integers(rows // 10, size=rows)
+    appeal = np.cos(age / 25) / 8 - distance / 40 + rng.normal(0, 0.2, 30)[towns]
+    appeal += rng.normal(0, 0.1, rows // 10)[streets]
+    days = np.datetime64("2021-01-01") + rng.integers(1500, size=rows)
+    return pd.DataFrame(
+        {
+            "area": area,
+            "age": age,
+            "floor": rng.integers(12, size=rows),
+            "distance": distance,
+            "town": np.strings.add("town ", towns.astype(str)),
+            "kind": rng.choice(["flat", "loft", "house", "studio"], rows),
+            "street": np.strings.add("street ", streets.astype(str)),
+            "day": days.astype(str),
+            "weeks": weeks,
+            "visits": rng.poisson(weeks * np.exp(appeal)),
+            "grade": np.array(list("ABCD"))[
+                np.digitize(appeal + rng.logistic(0, 0.2, rows), [-0.5, -0.15, 0.2])
+            ],
+            "rent": (12 * area * np.exp(appeal + rng.normal(0, 0.15, rows))).round(2),
+        }
+    )
+
+
 def real(name: str) -> pd.DataFrame | None:
     """From the folder `BENCHMARK_DATA`, if it has the file."""
     path = PUBLIC_FILES / f"{name}.csv"
