@@ -1,5 +1,7 @@
 """The quadratic and quantile solvers on bare arrays, each against an independent answer."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -78,8 +80,9 @@ def test_the_dual_agrees_with_scikit_learn():
 def test_a_cholesky_factor_gains_and_loses_columns():
     columns, _ = table(60, 30)
     gram, upper = columns @ columns.T, np.empty((0, 0))
-    for at in range(30):
-        upper = cholesky.append(upper, gram[at, :at].copy(), gram[at, at], 0.0)
+    for size, new_size in pairwise([0, 1, 2, 9, 10, 28, 30]):
+        added = gram[size:new_size, :new_size].copy()
+        upper = cholesky.append(upper, added, np.zeros(len(added)))
     cholesky.remove(upper, 30, 4)
     rest = np.delete(columns, 4, axis=0)
     assert np.triu(upper[:29, :29]) == approx(np.linalg.cholesky(rest @ rest.T).T)

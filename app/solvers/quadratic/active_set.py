@@ -265,12 +265,13 @@ def walk_path(
             elif not waiting:
                 extra_steps += 1
             last_excess = np.inf if waiting else excess
-            most = _JOINING + state.count // _ACTIVE_PER_JOINING
-            for j in _most_promising(subgradient, diagonal, violators[:waiting], most):
+            if waiting:
+                most = _JOINING + state.count // _ACTIVE_PER_JOINING
+                joining = _most_promising(subgradient, diagonal, violators[:waiting], most)
                 state.upper = active_terms.join(
-                    matrix, is_root, diagonal, state.upper, active, state.count, j
+                    matrix, is_root, diagonal, state.upper, active, state.count, joining
                 )
-                state.count += 1
+                state.count += len(joining)
 
             # 5. Step.
             for j in active[: state.count]:

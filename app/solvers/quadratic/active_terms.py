@@ -9,6 +9,7 @@ upper             the array that holds the factor
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.solvers import blas
 from app.solvers.compiled import compiled
 from app.solvers.quadratic import cholesky
 from app.solvers.vectors import dot
@@ -26,15 +27,20 @@ def join(
     upper: Floats,
     active: Ints,
     count: int,
-    term: int,
+    terms: Ints,
 ) -> Floats:
-    """Makes `term` the last active one. Returns the factor's array, which may be a new one."""
-    column = np.empty(count)
-    for at, other in enumerate(active[:count]):
-        column[at] = dot(matrix[term], matrix[other]) if is_root else matrix[term, other]
-    active[count] = term
-    own = diagonal[term]
-    return cholesky.append(upper, column, own * (1 + _DAMPING), own * _DAMPING)
+    """Makes `terms` the last active ones. Returns the factor's array, which may be a new one."""
+    new_count = count + len(terms)
+    columns, least = np.empty((len(terms), new_count)), np.empty(len(terms))
+    for at, term in enumerate(terms):
+        active[count + at] = term
+        columns[at, count + at] = diagonal[term] * (1 + _DAMPING)
+        least[at] = diagonal[term] * _DAMPING
+    for i, other in enumerate(active[:new_count]):
+        for at in range(max(i - count + 1, 0), len(terms)):
+            term = terms[at]
+            columns[at, i] = dot(matrix[term], matrix[other]) if is_root else matrix[term, other]
+    return cholesky.append(upper, columns, least)
 
 
 @compiled()
@@ -60,7 +66,6 @@ def refactor(matrix: Floats, is_root: bool, diagonal: Floats, upper: Floats, ter
         row[i] = diagonal[terms[i]] * (1 + _DAMPING)
         for j in range(i + 1, count):
             row[j] = source[places[j]]
-    if not cholesky.factorise(upper, count):  # rounding has made it indefinite
-        for i in range(count):
-            join(matrix, is_root, diagonal, upper, terms, i, terms[i])
+    if not blas.factorise(upper, count):  # rounding has made it indefinite
+        join(matrix, is_root, diagonal, upper, terms, 0, terms)
     return upper

@@ -4,25 +4,13 @@ Golub and Van Loan, Matrix Computations, section 6.5. U lives in the top left co
 square array, `upper`; what lies outside it, or below its diagonal, means nothing.
 """
 
-from typing import Any
-
-import llvmlite.binding
 import numpy as np
-from numba import types
-from numba.extending import get_cython_function_address
 
 from app.arrays import Floats
 from app.solvers.compiled import compiled, inlined
 from app.solvers.vectors import dot
 
 _SPARE_COLUMNS = 24  # so that the array is seldom replaced
-
-# LAPACK's own routine works in place. numpy's copies, which takes longer than the factorisation.
-llvmlite.binding.add_symbol(
-    "lapack_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
-)
-_dpotrf: Any = types.ExternalFunction("lapack_dpotrf", types.void(*[types.voidptr] * 5))
-_FORTRAN_LOWER = ord("L")  # its columns are our rows
 
 
 @inlined
@@ -32,22 +20,34 @@ def _after(place: int, size: int) -> range:
 
 
 @compiled()
-def _solve_transposed(upper: Floats, x: Floats) -> None:
-    """Overwrites x with U⁻ᵀx."""
-    size = len(x)
-    for i in range(size):
-        if x[i] != 0.0:
-            x[i] /= upper[i, i]
-            solved = x[i]
-            for j in _after(i, size):
-                x[j] -= solved * upper[i, j]
+def _solve_transposed(upper: Floats, size: int, x: Floats) -> None:
+    """Overwrites the first `size` places of each row of x with U⁻ᵀ times them.
+
+    Memory sets the pace, so U is read once for all rows of x, and each once for four rows of U.
+    """
+    for a in range(0, size, 4):
+        b, c, d, stop = a + 1, a + 2, a + 3, min(a + 4, size)
+        for k in range(len(x)):
+            for i in range(a, stop):
+                x[k, i] /= upper[i, i]
+                for j in range(i + 1, stop):
+                    x[k, j] -= x[k, i] * upper[i, j]
+            if stop < size:
+                x_a, x_b, x_c, x_d = x[k, a], x[k, b], x[k, c], x[k, d]
+                for j in _after(d, size):
+                    x[k, j] -= (
+                        x_a * upper[a, j]
+                        + x_b * upper[b, j]
+                        + x_c * upper[c, j]
+                        + x_d * upper[d, j]
+                    )
 
 
-@compiled()
+@compiled("f8[:,::1], f8[::1]")
 def solve(upper: Floats, x: Floats) -> None:
     """Overwrites x with (UᵀU)⁻¹x."""
-    _solve_transposed(upper, x)
     size = len(x)
+    _solve_transposed(upper, size, x.reshape(1, size))
     for i in range(size - 1, -1, -1):
         known = 0.0
         for j in _after(i, size):
@@ -56,24 +56,30 @@ def solve(upper: Floats, x: Floats) -> None:
 
 
 @compiled()
-def append(upper: Floats, column: Floats, diagonal: float, least: float) -> Floats:
-    """Adds a last column to UᵀU. Its squared pivot is at least `least`.
+def append(upper: Floats, columns: Floats, least: Floats) -> Floats:
+    """Adds last columns to UᵀU, whose squared pivots are at least `least`.
 
-    `column` is the part above the `diagonal`, and is overwritten. Returns the array, which is a
-    new one if the old was full.
+    `columns` (added, new size) has each down to the diagonal, and is overwritten. Returns the
+    array, which is a new one if the old was too small.
     """
-    size = len(column)
-    if size == len(upper):
-        room = size * 3 // 2 + _SPARE_COLUMNS
-        grown = np.empty((room, room))
+    added, new_size = columns.shape
+    size = new_size - added
+    if new_size > len(upper):
+        grown = with_room(upper, new_size * 3 // 2)
         for i in range(size):
             for j in range(i, size):
                 grown[i, j] = upper[i, j]
         upper = grown
-    _solve_transposed(upper, column)
-    for i in range(size):
-        upper[i, size] = column[i]
-    upper[size, size] = np.sqrt(max(diagonal - dot(column, column), least))
+    _solve_transposed(upper, size, columns)
+    for at in range(added):
+        column, j = columns[at], size + at
+        for i in range(size, j):
+            earlier = columns[i - size]
+            column[i] = (column[i] - dot(earlier[:i], column)) / earlier[i]
+        column[j] = np.sqrt(max(column[j] - dot(column[:j], column), least[at]))
+    for i in range(new_size):
+        for at in range(max(i - size, 0), added):
+            upper[i, size + at] = columns[at, i]
     return upper
 
 
@@ -98,12 +104,3 @@ def with_room(upper: Floats, size: int) -> Floats:
     """An array for a new factor of this size: `upper` itself if it is large enough."""
     room = size + _SPARE_COLUMNS
     return upper if len(upper) >= size else np.empty((room, room))
-
-
-@compiled()
-def factorise(upper: Floats, size: int) -> bool:
-    """Overwrites a matrix's upper triangle with its factor. False if it is not definite."""
-    triangle, status = np.full(1, _FORTRAN_LOWER, np.uint8), np.zeros(1, np.int32)
-    side, stride = np.full(1, size, np.int32), np.full(1, len(upper), np.int32)
-    _dpotrf(triangle.ctypes, side.ctypes, upper.ctypes, stride.ctypes, status.ctypes)
-    return bool(status[0] == 0)

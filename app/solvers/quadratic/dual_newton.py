@@ -12,10 +12,11 @@ however many terms are in play (the semismooth Newton method of Li, Sun and Toh,
 """
 
 import numpy as np
-from scipy.linalg import cho_solve
 
 from app.arrays import Bools, Floats
+from app.solvers import blas
 from app.solvers.penalty import Penalty
+from app.solvers.quadratic import cholesky
 
 _MAX_STEPS = 60
 _SLOW_SHRINKAGE = 0.2  # a gap above this share of the last calls for a new factor
@@ -33,8 +34,9 @@ class DualNewton:
         self._root, self._penalty, self._bounded = root, penalty, penalty.bounded
         rows = root.shape[1]
         self._in_kernel = np.zeros(len(root), bool)
-        self._kernel = np.zeros((rows, rows))
-        self._upper: Floats | None = None  # the Cholesky factor of K + λ2·I, perhaps out of date
+        self._kernel = np.zeros((rows, rows))  # only its upper triangle is kept
+        self._upper = np.empty((rows, rows))  # the Cholesky factor of K + λ2·I, perhaps out of date
+        self._has_factor = False
         self._longest = np.sqrt(np.max(np.einsum("ij,ij->i", root, root) / penalty.factors**2))
 
     def solve(
@@ -51,9 +53,12 @@ class DualNewton:
             # No term's optimality condition is violated by more than its length times the gap's.
             if size * self._longest <= tolerance * (l1 / 2 + l2 * np.abs(beta).max()):
                 return beta
-            if self._upper is None or size > _SLOW_SHRINKAGE * last_size:
+            if not self._has_factor or size > _SLOW_SHRINKAGE * last_size:
                 self._factorise(self._active(beta, l1), l2)
-            step = l2 * cho_solve((self._upper, False), gap, check_finite=False)
+            if not self._has_factor:
+                break
+            step = l2 * gap
+            cholesky.solve(self._upper, step)
             gradient_change = root @ step
             share = self._line_search(fitted, step, gradient, gradient_change, l1, l2)
             fitted = fitted + share * step
@@ -73,16 +78,17 @@ class DualNewton:
 
     def _factorise(self, active: Bools, l2: float) -> None:
         """Brings the kernel up to date by the terms that joined or left, and factorises it."""
-        self._kernel += self._kernel_of(active & ~self._in_kernel)
-        self._kernel -= self._kernel_of(self._in_kernel & ~active)
+        self._add_to_kernel(active & ~self._in_kernel, 1.0)
+        self._add_to_kernel(self._in_kernel & ~active, -1.0)
         self._in_kernel = active
         ridge = l2 + _DAMPING * np.trace(self._kernel)
-        self._upper = np.linalg.cholesky(self._kernel + ridge * np.eye(len(self._kernel))).T
+        np.copyto(self._upper, self._kernel)
+        np.fill_diagonal(self._upper, self._kernel.diagonal() + ridge)
+        self._has_factor = blas.factorise(self._upper, len(self._upper))
 
-    def _kernel_of(self, terms: Bools) -> Floats:
+    def _add_to_kernel(self, terms: Bools, sign: float) -> None:
         scaled = self._root[terms] / np.sqrt(self._penalty.factors[terms])[:, None]
-        kernel: Floats = scaled.T @ scaled
-        return kernel
+        blas.add_cross_products(self._kernel, sign, scaled)
 
     def _line_search(
         self,
