@@ -7,12 +7,12 @@ the working set. This is the batch screening of Qian et al. (2020).
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.arrays import Bools, Floats, Ints
+from app.solvers.compiled import compiled
 from app.solvers.lanes import LANES
 from app.solvers.penalty import Penalty
 from app.solvers.solutions import Solutions
@@ -61,26 +61,26 @@ def screened_path(
     converged = np.zeros(len(route.l1s), bool)
     free = penalty.factors == 0
     inverse_factors = 1 / np.where(free, 1.0, penalty.factors)
+    rising, falling = inverse_factors * (penalty.high > 0), inverse_factors * (penalty.low < 0)
 
-    def by_term(values: NDArray[Any]) -> NDArray[Any]:
-        """The greatest over any outputs."""
-        return values.max(axis=-2) if start.ndim == 2 else values
+    def scores_at(thetas: Floats, gradients: Floats) -> tuple[Floats, Bools]:
+        """(penalties, terms): each term's score, and whether it is non-zero."""
+        by_output = (len(thetas), -1, len(free) + 1)
+        thetas = np.ascontiguousarray(thetas).reshape(by_output)
+        gradients = np.ascontiguousarray(gradients).reshape(*thetas.shape[:2], -1)
+        return _scores(thetas, gradients, rising, falling)
 
-    theta, latest_scores = start, by_term(np.abs(gradient)) * inverse_factors
-    required, done = free, 0
+    scores, in_use = scores_at(start[None], gradient[None])
+    theta, required, done = start, free | in_use[0], 0
     while done < len(route.l1s):
         batch_l1s = route.l1s[done : done + _BATCH_SIZE]
         batch_l2s = route.l2s[done : done + _BATCH_SIZE]
-        working = _working_set(required | by_term(theta[..., 1:] != 0), latest_scores, spare)
+        working = _working_set(required, scores[-1], spare)
         if batch_l1s[-1] == 0:
             working[:] = True
         solutions, gradients = solve(np.flatnonzero(working), batch_l1s, batch_l2s, theta)
 
-        scores = np.abs(gradients) * inverse_factors
-        if penalty.bounded:
-            may_move = np.where(gradients < 0, penalty.high > 0, penalty.low < 0)
-            scores[~may_move] = 0.0
-        scores, in_use = by_term(scores), by_term(solutions.thetas[..., 1:] != 0)
+        scores, in_use = scores_at(solutions.thetas, gradients)
         missed = (scores > batch_l1s[:, None]) & ~(working | in_use)
         failed = missed.any(axis=1)
         passed = int(failed.argmax()) if failed.any() else len(failed)
@@ -89,14 +89,31 @@ def screened_path(
         done += passed
 
         # A batch that got nowhere keeps its whole working set, so the loop must end.
-        required = free if passed else working
-        theta, latest_scores = solutions.thetas[-1], scores[-1]
+        last = min(passed, len(failed) - 1)
+        theta, required = solutions.thetas[last], in_use[last] | (free if passed else working)
         if failed.any():
-            theta = solutions.thetas[passed]
-            required = required | _highest(missed[passed], scores[passed], spare)
+            required |= _highest(missed[last], scores[last], spare)
     if len(route.asked) == len(thetas):
         return Solutions(thetas, converged)
     return Solutions(thetas[route.asked], converged[route.asked])
+
+
+@compiled("f8[:,:,::1], f8[:,:,::1], f8[::1], f8[::1]")
+def _scores(
+    thetas: Floats, gradients: Floats, rising: Floats, falling: Floats
+) -> tuple[Floats, Bools]:
+    """The greatest over the outputs. `rising` and `falling` are 1 / factor, or 0 at a bound."""
+    penalties, outputs, terms = gradients.shape
+    scores, in_use = np.zeros((penalties, terms)), np.zeros((penalties, terms), np.bool_)
+    for at in range(penalties):
+        for output in range(outputs):
+            gradient, beta = gradients[at, output], thetas[at, output, 1:]
+            for j in range(terms):
+                score = max(-gradient[j] * rising[j], gradient[j] * falling[j])
+                scores[at, j] = max(scores[at, j], score)
+            for j in range(terms):
+                in_use[at, j] |= beta[j] != 0
+    return scores, in_use
 
 
 def _working_set(required: Bools, scores: Floats, spare: int) -> Bools:

@@ -5,7 +5,8 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.solvers.compiled import compiled
 
-_ROW_TILE, _TERM_TILE = 32, 128  # a tile of the transpose stays in the nearest cache
+# A tile of a transpose stays in the cache. With a width of 2ⁿ, its rows would evict each other.
+_ROW_TILE, _TERM_TILE = 256, 136
 
 
 @compiled("Array(f8, 2, 'A', readonly=True), i8[::1], f8[::1], i8[::1], i8[::1], f8[:,::1]")
@@ -57,16 +58,22 @@ def term_values(
 ) -> None:
     """Writes terms × rows of (value − centre) · per_term · per_row, a tile at a time."""
     rows, width = dense.shape
+    tile = np.empty((_ROW_TILE, _TERM_TILE))
     for first in range(0, len(slots), _TERM_TILE):
+        own_slots = slots[first : first + _TERM_TILE]
         for start in range(0, rows, _ROW_TILE):
-            for term in range(first, min(first + _TERM_TILE, len(slots))):
-                slot, flag, fill = slots[term], flags[term], fills[term]
-                middle, unit = centre[term], per_term[term]
-                for i in range(start, min(start + _ROW_TILE, rows)):
-                    value = dense[i, slot] if slot < width else 0.0
+            block, per_own_row = dense[start : start + _ROW_TILE], per_row[start:]
+            for i in range(len(block)):
+                for at, slot in enumerate(own_slots):
+                    tile[i, at] = block[i, np.uint64(slot)] if slot < width else 0.0
+            for at, term in enumerate(range(first, first + len(own_slots))):
+                flag, fill, middle, unit = flags[term], fills[term], centre[term], per_term[term]
+                column = out[term, start:]
+                for i in range(len(block)):
+                    value = tile[i, at]
                     if flag >= 0:
-                        value += fill * dense[i, flag]
-                    out[term, i] = (value - middle) * unit * per_row[i]
+                        value += fill * block[i, flag]
+                    column[i] = (value - middle) * unit * per_own_row[i]
     for i in range(rows):
         for level in levels[i]:
             term = term_of_level[level]

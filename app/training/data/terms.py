@@ -81,12 +81,11 @@ class Terms:
 
     def gather(self, by_slot: Floats) -> Floats:
         """Turns sums over the slots, along the last axis, into sums over the uncentred terms."""
-        by_term = by_slot.take(self.slots, axis=-1)
+        by_term = by_slot[..., self._run] if self._run else by_slot.take(self.slots, axis=-1)
         if len(filled := self._filled):
-            fills = self.means[self.slots[filled]]
+            fills, by_term = self.means[self.slots[filled]], by_term.copy()
             by_term[..., filled] += fills * by_slot[..., self.flags[filled]]
-        by_term /= self.scale
-        return by_term
+        return np.divide(by_term, self.scale, order="C")
 
     def products(self, sums: Floats) -> Floats:
         """Σ value · (1, terms), from a result of `Rows.sum_slots`."""
@@ -101,7 +100,7 @@ class Terms:
             return by_output.reshape(*thetas.shape[:-1], -1)
         slopes = thetas[:, 1:] / self.scale
         coefficients = np.zeros((len(thetas), self.layout.slots + 1))
-        coefficients[:, self.slots] = slopes
+        coefficients[:, self._run or self.slots] = slopes
         coefficients[:, -1] = thetas[:, 0] - slopes @ self.centre
         if len(filled := self._filled):
             coefficients[:, self.flags[filled]] = slopes[:, filled] * self.means[self.slots[filled]]
@@ -125,6 +124,12 @@ class Terms:
             per_row,
             out,
         )
+
+    @cached_property
+    def _run(self) -> slice | None:
+        """The terms' slots if they are the first ones, since a slice is much quicker to index."""
+        count = len(self.slots)
+        return slice(count) if np.array_equal(self.slots, np.arange(count)) else None
 
     @cached_property
     def _filled(self) -> Ints:
