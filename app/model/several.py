@@ -100,11 +100,11 @@ class Band(Amount, Outputs):
         return f"quantile {self.output_names[self.shown]} of {super().linear_name}"
 
     def central(self, linear: Floats) -> Floats:
-        return np.sort(linear, axis=-2)[..., self.shown, :]
+        return _in_order(linear)[..., self.shown, :]
 
     def mean(self, linear: Floats) -> Floats:
         """The quantiles, in the target's own units."""
-        return super().mean(np.sort(linear, axis=-2))
+        return super().mean(_in_order(linear))
 
     @property
     def meter(self) -> Meter:
@@ -123,6 +123,12 @@ class Band(Amount, Outputs):
         """The pinball loss is the mean over the levels. The others are of `predictions`."""
         if name != "pinball":
             return Meter((name,)).row_values(name, y, self.central(predictions))
-        by_level = zip(self.levels, np.moveaxis(np.sort(predictions, axis=-2), -2, 0), strict=True)
+        by_level = zip(self.levels, np.moveaxis(_in_order(predictions), -2, 0), strict=True)
         losses = [Meter((name,), level).row_values(name, y, each) for level, each in by_level]
         return np.asarray(np.mean(losses, axis=0))
+
+
+def _in_order(quantiles: Floats) -> Floats:
+    """Each row's quantiles, (…, levels, rows). Sorting is slow, and they seldom cross."""
+    cross = (quantiles[..., 1:, :] < quantiles[..., :-1, :]).any()
+    return np.sort(quantiles, axis=-2) if cross else quantiles

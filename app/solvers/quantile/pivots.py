@@ -109,14 +109,16 @@ def _crossings(
     Each takes (above + below) · |move| off the `gain`, and the list ends with the one that uses it
     up: a weighted median. Only the rows within `reach` are sorted, unless they are too few.
     """
+    is_crossed = np.empty(len(moves), np.bool_)
     while True:
         count, braking, farther = 0, 0.0, 0
-        for i in range(len(moves)):
-            # & and ~ leave the loop a single branch, which is seldom taken.
+        for i in range(len(moves)):  # which has no branch, so that it vectorises
             nears_zero = (slopes[i] * moves[i] > 0) & (abs(moves[i]) > least_move)
             in_reach = abs(residuals[i]) <= reach * abs(moves[i])
             farther += nears_zero & ~in_reach
-            if nears_zero & in_reach:
+            is_crossed[i] = nears_zero & in_reach
+        for i in range(len(moves)):
+            if is_crossed[i]:
                 crossed[count], distances[count] = i, abs(residuals[i] / moves[i])
                 braking += slope_jumps[i] * abs(moves[i])
                 count += 1

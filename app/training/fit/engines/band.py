@@ -83,12 +83,23 @@ class Band(NamedTuple):
         )
         return [rows.take(inside)], merged
 
+    def count_joining(self, rows: Rows) -> int:
+        """How many rows only the latest solution brings into the band."""
+        crossing = rows.take(self._crosses(rows, self._residuals(rows))[-1])
+        before = self._replace(slot_coefficients=self.slot_coefficients[:-1])
+        return int(np.count_nonzero(~before.holds(crossing)))
+
     def _holds(self, rows: Rows, residuals: Floats) -> Bools:
         inside: Bools = np.abs(residuals[0]) <= self.width * self._reaches(rows)
-        above = residuals[0] > 0
-        for later in residuals[1:]:
-            inside |= np.where(above, -later, later) > _ROUNDING * (self.y_scale + np.abs(rows.y))
+        if len(residuals) > 1:
+            inside |= self._crosses(rows, residuals).any(axis=0)
         return inside
+
+    def _crosses(self, rows: Rows, residuals: Floats) -> Bools:
+        """(solutions, rows): whether the row is on the other side than under the guess."""
+        across = residuals[1:] * (1.0 - 2.0 * (residuals[0] > 0))
+        crosses: Bools = across > _ROUNDING * (self.y_scale + np.abs(rows.y))
+        return crosses
 
     def _residuals(self, rows: Rows) -> Floats:
         return rows.y + jitter(rows, self.y_scale) - rows.predict(self.slot_coefficients)

@@ -145,8 +145,8 @@ class _Solver:
         """None if the solution moves so far that a pass would return too many rows."""
         data, training = self._problem.data, self._problem.fold.training
         band, start = self._band(guess, share), guess
-        inside, merged = data.sum(band.divide, training)
         while True:
+            inside, merged = data.sum(band.divide, training)
             reduced = self._observations(inside).followed_by(self._merged_observations(merged))
             vertex = Simplex(reduced, self._loss, start).solve(costs)
             start = vertex.jittered
@@ -154,9 +154,7 @@ class _Solver:
             held = np.concatenate([band.holds(block) for block in self._sample])
             if held.mean() > _MOST_GROWTH * share + _SPARE_SHARE:
                 return None
-            before = sum(block.size for block in inside)
-            inside, merged = data.sum(band.divide, training)
-            if sum(block.size for block in inside) == before:  # no merged row changed sides
+            if not data.sum(band.count_joining, training):  # no merged row changed sides
                 return vertex
 
     def _band(self, guess: Floats, share: float) -> Band:

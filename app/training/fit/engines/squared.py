@@ -96,7 +96,10 @@ def _iterated_path(task: Task, start: Floats, tolerance: float) -> QuadraticPath
         return quadratic.path(problem.xty, task.l1s, task.l2s, start, tolerance)
 
     def gradients(betas: Floats) -> Floats:
-        return 2 * (quadratic.times(betas, np.flatnonzero(betas.any(axis=0))) - problem.xty)
+        product = quadratic.times(betas, np.flatnonzero((betas != 0).any(axis=0)))
+        product -= problem.xty
+        product *= 2
+        return product
 
     def solve(working: Ints, l1s: Floats, l2s: Floats, theta: Floats) -> Batch:
         path = quadratic.path(problem.xty, l1s, l2s, theta[1:], tolerance, among=working)
