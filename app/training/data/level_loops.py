@@ -42,7 +42,27 @@ def _add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     return types.void(target, at, source, start), write
 
 
-add_lanes: Any = _add_lanes  # a compiled loop calls it without the first argument
+@intrinsic
+def _prefetch(_: Any, matrix: Any, row: Any) -> Any:
+    """Has the first and the last cell of a row fetched from memory, without waiting for them."""
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        width, int32 = builder.extract_value(array.shape, 1), ir.IntType(32)
+        first = builder.mul(arguments[1], width)
+        kind = ir.FunctionType(ir.VoidType(), [array.data.type, int32, int32, int32])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        to_read, into_every_cache, as_data = int32(0), int32(3), int32(1)
+        for cell in first, builder.add(first, builder.sub(width, width.type(1))):
+            address = builder.gep(array.data, [cell])
+            builder.call(fetch, [address, to_read, into_every_cache, as_data])
+
+    return types.void(matrix, types.int64), write
+
+
+# A compiled loop calls these without the first argument.
+add_lanes: Any = _add_lanes
+prefetch: Any = _prefetch
 
 
 @compiled()
@@ -143,6 +163,8 @@ def value_products(
         count = min(_TILE, len(y) - first)
         for at in range(count):
             row = first + at
+            for category in range(levels.shape[1]):
+                prefetch(by_level, levels[row, category])
             for j in range(width):
                 plain[at, j] = dense[row, j]
             plain[at, width + 1] = y[row]

@@ -13,6 +13,7 @@ from scipy import sparse
 from app.arrays import Floats, Ints
 from app.solvers.compiled import compiled
 from app.solvers.losses import SmoothLoss
+from app.training.data.level_loops import prefetch
 from app.training.data.moments import Moments, measure
 from app.training.data.rows import Rows
 from app.training.fit.final import Fit
@@ -20,7 +21,7 @@ from app.training.fit.final import Fit
 # Cross-products lose this factor of their precision to collinearity, and still keep eight digits.
 _MOST_AMPLIFICATION = 1e8
 _CELLS_AT_ONCE = 1 << 22
-_TILE = 256  # rows
+_TILE = 64  # rows
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,13 @@ def _scores_by_cluster(
 def _add_scores(
     dense: Floats, levels: Ints, clusters: Ints, gradients: Floats, by_slot: Floats, sums: Floats
 ) -> None:
-    """Each loop is short, so that the processor can wait for several rows' levels at once."""
+    """A tile's levels and clusters are asked for first, since they lie all over the memory."""
     width, rank = dense.shape[1], np.uint32(sums.shape[1])
     for first in range(0, len(dense), _TILE):
+        for row in range(first, min(first + _TILE, len(dense))):
+            prefetch(sums, clusters[row])
+            for category in range(levels.shape[1]):
+                prefetch(by_slot, width + levels[row, category])
         scores = dense[first : first + _TILE] @ by_slot[:width] + by_slot[-1]
         for category in range(levels.shape[1]):
             for at in range(len(scores)):
