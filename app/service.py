@@ -12,7 +12,7 @@ from app.contract.options.like import Record, inherit, like_of
 from app.contract.options.pairs import given_values
 from app.errors import TooLargeError, UnavailableError
 from app.jobs.maintenance import Maintenance
-from app.jobs.runner import JobRunner
+from app.jobs.runner import JobRunner, NoteProgress
 from app.model.model import Model
 from app.runtime.monitoring import Metrics, metrics_folder_name
 from app.runtime.temporary import HeldFolder, TemporarySpace
@@ -27,7 +27,7 @@ from app.workers import tasks
 from app.workers.cost import LOOP_BUDGET, estimate_predicting, estimate_reading
 from app.workers.fork_server import FORK_SERVER
 from app.workers.helpers import Answer, Helpers
-from app.workers.pool import Answerer, Pool
+from app.workers.pool import Pool
 from app.workers.predicting import Client, check_batch_source, predictions
 from app.workers.recording import WhichRecord
 from app.workers.reservation import SPOOL, Reservation
@@ -171,15 +171,20 @@ class Service:
         with disk_faults(SPOOL):
             await asyncio.to_thread(self._spool.restore)
 
-    async def _fit(self, upload: Upload, kind: TrainKind, note_progress: Answerer) -> Trained:
+    async def _fit(self, upload: Upload, kind: TrainKind, note_progress: NoteProgress) -> Trained:
         async def answer(question: WhichRecord | float) -> Record | None:
             if isinstance(question, WhichRecord):
                 return await self._record(question.reference)
-            await note_progress(question)
+            note_progress(question)
             return None
 
         trained: Trained = await self.fitters.run(
-            tasks.fit, upload, kind, self.fit_settings, answerer=answer
+            tasks.fit,
+            upload,
+            kind,
+            self.fit_settings,
+            answerer=answer,
+            on_start=partial(note_progress, 0.0),
         )
         return trained
 
@@ -219,7 +224,7 @@ def _leave_to_a_helper(reference: str) -> Record:
     raise _NeedsRecordError
 
 
-async def _ignore_progress(share: float) -> None:
+def _ignore_progress(share: float) -> None:
     """A client that waits for its fit is told of no progress."""
 
 

@@ -12,14 +12,14 @@ from app.runtime.logs import internal_error, report
 from app.store.records import Job
 from app.store.store import Store
 from app.store.threads import in_store_thread
-from app.workers.pool import Answerer
 from app.workers.tasks import Trained
 
 _SAVE_PATIENCE_SECONDS = 60
 _SAVE_RETRY_SECONDS = 1
 _MAX_UNFINISHED_PROGRESS = 0.99  # 1 means that the model is stored
 
-Fit = Callable[[Answerer], Awaitable[Trained]]  # takes the function that hears of its progress
+NoteProgress = Callable[[float], None]  # hears of the share that is done
+Fit = Callable[[NoteProgress], Awaitable[Trained]]
 
 
 class JobRunner:
@@ -83,7 +83,7 @@ class JobRunner:
             task.cancel()
 
     async def _run(self, job_id: str, fit: Fit) -> None:
-        async def note_progress(share: float) -> None:
+        def note_progress(share: float) -> None:
             if job_id in self._tasks:
                 share = min(share, _MAX_UNFINISHED_PROGRESS)
                 self._progress[job_id] = max(self._progress.get(job_id, 0.0), share)

@@ -70,13 +70,20 @@ class Pool:
         """Gives a place back."""
         self._free_places += 1
 
-    async def run(self, function: Callable[..., Any], *arguments: Any, answerer: Answerer) -> Any:
-        """Has a worker run `function(ask, *arguments)`.
+    async def run(
+        self,
+        function: Callable[..., Any],
+        *arguments: Any,
+        answerer: Answerer,
+        on_start: Callable[[], None] = lambda: None,
+    ) -> Any:
+        """Has a worker run `function(ask, *arguments)`, and calls `on_start` once one is free.
 
         Cancelling this kills the worker, which frees its CPU and memory at once.
         """
         with self._metrics.waiting.track_inprogress():
             worker = await self._next_idle_worker()
+        on_start()
         with self._metrics.running.track_inprogress():
             return await self._run_on(worker, Call(function, arguments, request_id.get()), answerer)
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.contract.json_text import to_json
@@ -48,10 +49,9 @@ def warm_up_solvers() -> None:
 
 
 def fit(ask: Ask, upload: Upload, kind: TrainKind, settings: FitSettings) -> Trained:
-    """Trains a model. It reports its progress, from 0 to 1, and may ask for a `WhichRecord`."""
+    """Trains a model. It reports its progress, up to 1, and may ask for a `WhichRecord`."""
     from app.training.train import train  # never in the serving process
 
-    ask(0.0)
     table, options = open_training(upload, kind, settings, lambda like: ask(WhichRecord(like)))
     if options.source is not None and settings.data_root is not None:
         tables: list[Any] = [open_source(settings.data_root, options.source, options)]
@@ -59,9 +59,10 @@ def fit(ask: Ask, upload: Upload, kind: TrainKind, settings: FitSettings) -> Tra
         tables = [required(table)]
     del table  # `train` takes the only reference, so that it can free the table early
     with ThreadPoolExecutor(1) as beside:
-        digest = beside.submit(upload.sha256)
+        is_large = isinstance(upload.content, Path)
+        sha256 = beside.submit(upload.sha256).result if is_large else upload.sha256
         model = train(tables.pop, options, _throttled(ask), settings.scheduler)
-    model = with_record(model, options, upload, digest.result())
+    model = with_record(model, options, upload, sha256())
     return Trained(pack(model), to_json(model.document))
 
 

@@ -47,6 +47,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlepad": 12,
     "axes.titlesize": 11.5,
     "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # to find a place for the title, matplotlib would lay out every label again
     "date.converter": "concise",
     "grid.color": "#eaedf0",
     "legend.fontsize": 9,
