@@ -149,3 +149,22 @@ def test_chunks_on_dask_give_the_same_model(dask_cluster, tmp_path, route, optio
     if whole["inference"]:
         estimates = [each["inference"]["coefficients"]["x0"] for each in (ours, whole)]
         assert estimates[0] == approx(estimates[1])
+
+
+def test_levels_that_are_linked_only_in_a_chain(api):
+    """Person k works at the firms k and k + 1, so that iterating takes a step for each person."""
+    rng, people = np.random.default_rng(0), 12_000
+    person, is_later = np.repeat(np.arange(people), 4), np.tile([0, 0, 1, 1], people)
+    firm, x = person + is_later, is_later + rng.normal(0, 0.3, len(person))
+    y = x + rng.normal(size=people)[person] + rng.normal(size=people + 1)[firm]
+    y += rng.normal(size=len(y))
+    table = pd.DataFrame({"x": x, "person": person, "firm": firm, "y": y})
+    model = api.fit(table, categorical=["person", "firm"], model="ols")
+
+    assert model["solver"]["converged"]
+    # A chain has no cycle, so each job has a mean of its own.
+    within = table[["x", "y"]] - table.groupby(["person", "firm"]).transform("mean")
+    oracle = sm.OLS(within.y, within.x).fit()
+    error = oracle.bse.x * np.sqrt(oracle.df_resid / (oracle.df_resid - 2 * people))
+    assert model["coefficients"]["x"] == approx(oracle.params.x, rel=1e-9)
+    assert model["inference"]["coefficients"]["x"]["se"] == approx(error, rel=1e-7)

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Bools, Floats, Ints
-from app.solvers.sparse.conjugate import conjugate_gradients
+from app.solvers.sparse.chains import chain_inverse
+from app.solvers.sparse.conjugate import Linear, conjugate_gradients
 from app.solvers.sparse.gram import Schur, SparseGram
 
 _TOLERANCE = 1e-11  # of the cosine between what is left of a term and any level
+_SLACK = 100  # times that: rounding parts the true residuals from those that the steps track
 _LEAST_DIAGONAL = 1e-12  # of a term's own squares: the elimination's rounding is below this
 
 
@@ -21,6 +23,7 @@ class Within(NamedTuple):
 
     basis: Floats  # (terms, count): as a combination of itself and the absorbed terms
     gram: Floats  # (count, count)
+    converged: bool
 
 
 def within(gram: SparseGram, terms: Ints, absorbed: Bools) -> Within:
@@ -36,12 +39,23 @@ def within(gram: SparseGram, terms: Ints, absorbed: Bools) -> Within:
     diagonal = np.append(schur.dense_block.diagonal(), schur.sparse_diagonal)
     inverse = moves / np.maximum(diagonal, _LEAST_DIAGONAL * gram.kept_diagonal)[:, None]
     lengths = np.sqrt(gram.kept_diagonal)
+    allowed = _TOLERANCE * np.outer(lengths, lengths[places])
+
+    def if_slow() -> Linear | None:
+        dense, free = gram.dense, moves[gram.dense :, 0]
+        of_sparse = chain_inverse(schur, np.zeros(len(free)), free)
+        if of_sparse is None:
+            return None
+        return lambda each: np.vstack([each[:dense] * inverse[:dense], of_sparse(each[dense:])])
+
     kept -= conjugate_gradients(
         times=lambda vectors: schur.times(vectors) * moves,
         precondition=lambda residuals: residuals * inverse,
+        if_slow=if_slow,
         target=schur.times(kept) * moves,
-        allowed=_TOLERANCE * np.outer(lengths, lengths[places]),
+        allowed=allowed,
     )
     eliminated = -gram.to_eliminated(kept) * schur.inverse[:, None]
     products = gram.among_kept(kept) + gram.to_kept(eliminated)
-    return Within(gram.joined(kept, eliminated)[1:], kept.T @ products)
+    converged = bool((np.abs(products * moves) <= _SLACK * allowed).all())
+    return Within(gram.joined(kept, eliminated)[1:], kept.T @ products, converged)

@@ -9,27 +9,35 @@ import numpy as np
 
 from app.arrays import Floats
 
-_MAX_STEPS = 5000  # a few suffice, unless few rows connect the levels of two categories
+# A few steps suffice, unless few rows connect the levels of two categories.
+_PATIENCE, _MAX_STEPS = 200, 5000
 
 Linear = Callable[[Floats], Floats]
 
 
 def conjugate_gradients(
-    times: Linear, precondition: Linear, target: Floats, allowed: Floats, reduction: float = 0.0
+    times: Linear,
+    precondition: Linear,
+    if_slow: Callable[[], Linear | None],
+    target: Floats,
+    allowed: Floats,
+    reduction: float = 0.0,
 ) -> Floats:
     """The x with `times(x)` = `target`, which is (size,) or (size, count).
 
     It stops once every residual is within `allowed`, or their length has fallen to `reduction` of
-    what it was.
+    what it was. `if_slow` may make a costlier preconditioner, with which it begins anew.
     """
     solution, residual = np.zeros_like(target), target.copy()
     direction = precondition(residual)
     energy = np.vecdot(residual.T, direction.T)
     low_enough = reduction**2 * energy
-    for _ in range(_MAX_STEPS):
+    for step in range(_MAX_STEPS):
         unsolved = (np.abs(residual) > allowed).any(axis=0) & (energy > low_enough)
         if not unsolved.any():
             break
+        if step == _PATIENCE and (better := if_slow()):
+            return conjugate_gradients(times, better, lambda: None, target, allowed, reduction)
         product = times(direction)
         curvature = np.vecdot(direction.T, product.T)
         if (curvature[unsolved] <= 0).any():  # only rounding is left

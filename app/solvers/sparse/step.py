@@ -8,6 +8,7 @@
    together, so all pause when the first of those stops.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ import numpy as np
 from app.arrays import Bools, Floats
 from app.solvers.penalty import Penalty
 from app.solvers.quadratic.quadratic import Quadratic
-from app.solvers.sparse.conjugate import conjugate_gradients
+from app.solvers.sparse.chains import chain_inverse
+from app.solvers.sparse.conjugate import Linear, conjugate_gradients
 from app.solvers.sparse.gram import Schur, SparseGram
 from app.solvers.sparse.levels import Levels, solve_levels
 
@@ -77,7 +79,12 @@ def step(
         penalty_slope = penalty.factors * (l1 / 2 * np.sign(kept) + l2 * point.kept)
         residual = -(point.gradient / 2 + penalty_slope) * face.free - face.times(kept - point.kept)
         move = conjugate_gradients(
-            face.times, face.precondition, residual, _MARGIN * allowed / 2, reduction
+            face.times,
+            face.rough_inverse,
+            face.chain_inverse,
+            residual,
+            _MARGIN * allowed / 2,
+            reduction,
         )
         end = np.clip(kept + move, floors, ceilings)
         stopped = np.flatnonzero(end != kept + move)
@@ -148,12 +155,18 @@ class _Face:
         units = free[:dense] / np.sqrt(np.maximum(block.diagonal(), _LEAST_DIAGONAL))
         scales = np.outer(units, units)
         self._dense_inverse = np.linalg.inv(block * scales + np.diag(~free[:dense])) * scales
-        added = hessian.on_sparse + ridge[dense:]
-        self._sparse_inverse = schur.gram.sparse_inverse(schur, added, free[dense:])
+        self._added = hessian.on_sparse + ridge[dense:]
+        sparse_inverse = schur.gram.sparse_inverse(schur, self._added, free[dense:])
+        self.rough_inverse = partial(self._by_blocks, sparse_inverse)
 
     def times(self, kept: Floats) -> Floats:
         return (self._hessian.times(kept) + self._ridge * kept) * self.free
 
-    def precondition(self, residual: Floats) -> Floats:
+    def chain_inverse(self) -> Linear | None:
+        hessian = self._hessian
+        sparse_inverse = chain_inverse(hessian.schur, self._added, self.free[hessian.dense :])
+        return sparse_inverse and partial(self._by_blocks, sparse_inverse)
+
+    def _by_blocks(self, sparse_inverse: Linear, residual: Floats) -> Floats:
         of_dense, of_sparse = residual[: self._hessian.dense], residual[self._hessian.dense :]
-        return np.append(self._dense_inverse @ of_dense, self._sparse_inverse(of_sparse))
+        return np.append(self._dense_inverse @ of_dense, sparse_inverse(of_sparse))

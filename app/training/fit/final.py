@@ -146,7 +146,7 @@ def final_fit(whole: Problems, request: Request, start: Floats | None) -> Fit:
         fixed_effects=effects,
         objective=objective,
         loss=loss,
-        converged=converged,
+        converged=converged and (effects is None or effects.converged),
         smear=None if smear is None else float(smear[0]),
         train=meter.report(sums["train"]),
         test=meter.report(sums["test"]) if "test" in sums else None,

@@ -38,6 +38,7 @@ class FixedEffects:
     omitted: Ints
     # (terms, shown): W, such that WWᵀ has the shown terms' block of the inverse of XᵀX
     inverse_root: Floats
+    converged: bool  # whether that is exact
 
 
 def fixed_effects(problem: Problem) -> FixedEffects:
@@ -59,9 +60,8 @@ def fixed_effects(problem: Problem) -> FixedEffects:
     inverse_root = left.basis[:, independent] @ solve_triangular(upper, np.eye(len(upper)))
     is_omitted = ~absorbed
     is_omitted[candidates[independent]] = False
-    return FixedEffects(
-        categories, absorbed, candidates[independent], np.flatnonzero(is_omitted), inverse_root
-    )
+    shown, omitted = candidates[independent], np.flatnonzero(is_omitted)
+    return FixedEffects(categories, absorbed, shown, omitted, inverse_root, left.converged)
 
 
 def _needed_levels(problem: Problem, categories: list[int]) -> Bools:
