@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,6 +94,20 @@ def report(wanted: Wanted) -> Iterator[str]:
                 ours, peer = _rate(server, request, expected[:rows]), theirs[rows]
                 beside = (f"{peer:,.0f}", f"{ours / peer:.1f}x") if peer else ("absent", "")
                 yield row(name, f"{ours:,.0f}", *beside, goal)
+        if wanted(name := "one row, JSON `X`, with ten splines and five pairs"):
+            yield row(name, f"{_shaped_rate(server, table):,.0f}", "", "", "")
+
+
+def _shaped_rate(server: Server, table: pd.DataFrame) -> float:
+    """The one row must get the prediction that it has in the whole table."""
+    curves = [f"spline(x{at})" for at in range(10)]
+    pairs = [f"spline(x{at}):spline(x{at + 5})" for at in range(5)]
+    send = partial(post, server, body=body_of(table, ARROW), media_type=ARROW)
+    model_id = orjson.loads(send("/fit", formula=" + ".join(["y ~ .", *curves, *pairs])))["id"]
+    expected = orjson.loads(send("/predict", model_id=model_id))["predictions"][:1]
+    one = table.drop(columns="y")[:1]
+    request = {"model_id": model_id, "X": one.to_numpy().tolist()}
+    return _rate(server, _Request("/predict", to_json(request)), np.array(expected))
 
 
 def _cases(x: pd.DataFrame, model_id: str) -> Iterator[_Case]:

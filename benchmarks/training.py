@@ -19,6 +19,7 @@ from benchmarks.tables import body_of
 from tests.servers import Server
 
 Document = dict[str, Any]
+type Known = dict[str, list[Standing]]  # by job: `auto` shares its peers' runs with other rows
 _SCORE_GAP = 0.03  # the peers' folds share one scaling, and stop earlier
 
 
@@ -54,6 +55,7 @@ def report(cases: Callable[[], Iterable[Case]], wanted: Wanted) -> Iterator[str]
     yield header(
         "job", "Ridgeline", "fastest peer", "ratio", "goal", "÷ floor", "its excess", "other peers"
     )
+    known: Known = {}
     with Server() as server, Floor() as floor:
         for case in cases():
             if wanted(case.name):
@@ -61,11 +63,11 @@ def report(cases: Callable[[], Iterable[Case]], wanted: Wanted) -> Iterator[str]
                 yield (
                     row(case.name, "no table")
                     if frame is None
-                    else _measure(server, floor, case, frame)
+                    else _measure(server, floor, case, frame, known)
                 )
 
 
-def _measure(server: Server, floor: Floor, case: Case, frame: pd.DataFrame) -> str:
+def _measure(server: Server, floor: Floor, case: Case, frame: pd.DataFrame, known: Known) -> str:
     shared = {"target": "y"} | ({"weights": "w"} if "w" in frame else {})
     body, options = body_of(frame, ARROW), case.options
 
@@ -85,8 +87,11 @@ def _measure(server: Server, floor: Floor, case: Case, frame: pd.DataFrame) -> s
         over_floor = f"{seconds / fastest(partial(post, floor, '/', body, ARROW), 1)[0]:.1f}x"
     auto = options["model"] == "auto"
     names = ["ols", "ridge", "lasso", "elastic_net"] if auto else [options["model"]]
-    contests = [_contest(frame, train(case.route, **options | {"model": name})) for name in names]
-    standings = [_standings(contest, refit) for contest in contests]
+    standings = []
+    for own in (options | {"model": name} for name in names):
+        if (job := f"{case.table[0]} {case.route} {own} {frame.y.sum()}") not in known:
+            known[job] = _standings(_contest(frame, train(case.route, **own)), refit)
+        standings.append(known[job])
     winners = [each[0] for each in standings]
     best = sum(winner.seconds for winner in winners)
     if best == np.inf:
