@@ -17,8 +17,8 @@ UNKNOWN = -1
 Levels = Sequence[str | None]  # in order; None, last, is the level of a gap
 
 _UNPACKED_SHARE = 0.25  # of packed levels; to find more, it pays to unpack them all
-_SPACES = re.compile(r"[^\S\n]+")
-_SPACE_BESIDE_NO_DIGIT = re.compile(r" (?:(?<!\d )|(?!\d))")
+_UNUSUAL_SPACE = re.compile(r"[^\S\n ]")
+_SPACES_BETWEEN_DIGITS = re.compile(r" (?<=\d ) *+(?=\d)")  # quick, as it starts with a literal
 
 
 def fold(level: str) -> str:
@@ -36,7 +36,8 @@ def fold_all(levels: Collection[str]) -> list[str]:
     text = "\n".join(levels)
     if not text.isascii() or text.count("\n") >= len(levels):
         text = "\n".join(normalized("NFKC", level).replace("\n", " ") for level in levels)
-    text = _SPACE_BESIDE_NO_DIGIT.sub("", _SPACES.sub(" ", text.casefold()))
+    pieces = _SPACES_BETWEEN_DIGITS.split(_UNUSUAL_SPACE.sub(" ", text.casefold()))
+    text = " ".join([piece.replace(" ", "") for piece in pieces])
     lines = text.split("\n")
     if "." not in text:
         return lines
