@@ -156,11 +156,13 @@ class _Face:
         scales = np.outer(units, units)
         self._dense_inverse = np.linalg.inv(block * scales + np.diag(~free[:dense])) * scales
         self._added = hessian.on_sparse + ridge[dense:]
-        sparse_inverse = schur.gram.sparse_inverse(schur, self._added, free[dense:])
-        self.rough_inverse = partial(self._by_blocks, sparse_inverse)
+        self._sparse_inverse = schur.gram.sparse_inverse(schur, self._added, free[dense:])
 
     def times(self, kept: Floats) -> Floats:
         return (self._hessian.times(kept) + self._ridge * kept) * self.free
+
+    def rough_inverse(self, residual: Floats) -> Floats:
+        return self._by_blocks(self._sparse_inverse, residual)
 
     def chain_inverse(self) -> Linear | None:
         hessian = self._hessian
