@@ -1,5 +1,7 @@
 """The sparse method gives the dense one's models, on tables small enough for both."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from pytest import approx
 
 from app.contract.options import CvOptions, FitOptions
 from app.errors import InvalidError
+from app.solvers.sparse.gram import Schur
 from app.tables import open_file
 from app.training.data import method
 from app.training.fit import fixed_effects, sparse_products
@@ -153,3 +156,14 @@ def test_a_fold_that_sees_one_level_of_the_largest_category(both):
     frame.loc[: ROWS // 2, "store"] = "store00"
     sparse, dense = both(frame, CvOptions, model="ridge", time="day", folds=2)
     assert sparse["cv"]["mean"] == approx(dense["cv"]["mean"], rel=1e-4)
+
+
+def test_no_step_waits_for_the_garbage_collector(both):
+    """A worker seldom collects, and each step's arrays are as long as the levels are many."""
+    gc.collect()
+    gc.disable()
+    try:
+        both(table("crossed"), model="lasso", alpha=1e-3)
+        assert not [each for each in gc.get_objects() if type(each) is Schur]
+    finally:
+        gc.enable()
