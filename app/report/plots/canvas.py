@@ -44,7 +44,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
-    "axes.titlepad": 12,
+    "axes.titlepad": 16,  # room for an axis's multiplier, such as 1e9
     "axes.titlesize": 11.5,
     "axes.titleweight": "bold",
     "axes.titley": 1.0,  # to find a place for the title, matplotlib would lay out every label again

@@ -45,7 +45,8 @@ def _panel(axes: Axes, column: ColumnDrift) -> None:
     axes.set_yticks(rows, names, size=min(8.5, 130 / len(bins)))
     axes.invert_yaxis()
     axes.grid(False, axis="y")
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
     verdict = ", drifted" if column["drifted"] else ""
     name = _shortened(column["name"], _LONGEST_TITLE)
     axes.set_title(f"{name}\nPSI {column['psi']:.2f}{verdict}", size=9.5, pad=5)
