@@ -81,11 +81,12 @@ class Terms:
 
     def gather(self, by_slot: Floats) -> Floats:
         """Turns sums over the slots, along the last axis, into sums over the uncentred terms."""
-        by_term = by_slot[..., self._run] if self._run else by_slot.take(self.slots, axis=-1)
+        by_term = by_slot.take(self.slots, axis=-1)
         if len(filled := self._filled):
-            fills, by_term = self.means[self.slots[filled]], by_term.copy()
+            fills = self.means[self.slots[filled]]
             by_term[..., filled] += fills * by_slot[..., self.flags[filled]]
-        return np.divide(by_term, self.scale, order="C")
+        by_term /= self.scale
+        return by_term
 
     def products(self, sums: Floats) -> Floats:
         """Σ value · (1, terms), from a result of `Rows.sum_slots`."""
@@ -100,7 +101,7 @@ class Terms:
             return by_output.reshape(*thetas.shape[:-1], -1)
         slopes = thetas[:, 1:] / self.scale
         coefficients = np.zeros((len(thetas), self.layout.slots + 1))
-        coefficients[:, self._run or self.slots] = slopes
+        coefficients[:, self._places] = slopes
         coefficients[:, -1] = thetas[:, 0] - slopes @ self.centre
         if len(filled := self._filled):
             coefficients[:, self.flags[filled]] = slopes[:, filled] * self.means[self.slots[filled]]
@@ -126,10 +127,10 @@ class Terms:
         )
 
     @cached_property
-    def _run(self) -> slice | None:
-        """The terms' slots if they are the first ones, since a slice is much quicker to index."""
+    def _places(self) -> slice | Ints:
+        """`slots`, as a slice if they are the first ones: that is much quicker to assign to."""
         count = len(self.slots)
-        return slice(count) if np.array_equal(self.slots, np.arange(count)) else None
+        return slice(count) if np.array_equal(self.slots, np.arange(count)) else self.slots
 
     @cached_property
     def _filled(self) -> Ints:
