@@ -69,7 +69,7 @@ def _fitted(server: Server, table: pd.DataFrame) -> dict[str, str]:
 def _requests(ids: dict[str, str]) -> Iterator[_Request]:
     for name, options in _MODELS.items():
         yield _Request(f"`/fit` {name}", "/fit", options)
-    for name in ("plain ridge", "formula", "four classes", "many streets"):
+    for name in _REPORTED:
         yield _Request(f"`/predict` {name}", "/predict", {"model_id": ids[name]})
     plain = ids["plain ridge"]
     yield _Request("`/predict`, `keep=*`", "/predict", {"model_id": plain, "keep": "*"})
